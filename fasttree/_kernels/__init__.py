@@ -1,0 +1,1 @@
+"""Compiled loops over rows. They run without the GIL."""

@@ -1,0 +1,6 @@
+import numpy as np
+
+class Cells:
+    n_columns: int
+    n_rows: int
+    def __init__(self, cells: np.ndarray | tuple[np.ndarray, ...], kinds: bytes, n_rows: int) -> None: ...

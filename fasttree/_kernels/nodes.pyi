@@ -1,0 +1,13 @@
+import numpy as np
+
+def node_depths(parent: np.ndarray) -> np.ndarray: ...
+def surviving_nodes(parent: np.ndarray, cut: np.ndarray) -> np.ndarray: ...
+def subtree_sums(parent: np.ndarray, values: np.ndarray) -> np.ndarray: ...
+def sum_class_weights(
+    parent: np.ndarray,
+    slots: np.ndarray,
+    class_start: np.ndarray,
+    class_index: np.ndarray,
+    class_weight: np.ndarray,
+    sums: np.ndarray,
+) -> None: ...

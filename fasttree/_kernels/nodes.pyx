@@ -1,0 +1,63 @@
+"""Passes over a tree's nodes. Parents come before their children, so none needs a stack."""
+
+import numpy as np
+
+from libc.stdint cimport int32_t, int64_t, uint8_t
+
+
+def node_depths(const int32_t[::1] parent):
+    depths = np.zeros(parent.shape[0], np.int32)
+    cdef int32_t[::1] depth = depths
+    cdef Py_ssize_t node
+    with nogil:
+        for node in range(1, parent.shape[0]):
+            depth[node] = depth[parent[node]] + 1
+    return depths
+
+
+def surviving_nodes(const int32_t[::1] parent, const uint8_t[::1] cut):
+    """For each node, its highest ancestor that is marked in `cut`, or else itself."""
+    survivors = np.arange(parent.shape[0], dtype=np.int32)
+    cdef int32_t[::1] survivor = survivors
+    cdef Py_ssize_t node
+    with nogil:
+        for node in range(1, parent.shape[0]):
+            if cut[survivor[parent[node]]]:
+                survivor[node] = survivor[parent[node]]
+    return survivors
+
+
+def subtree_sums(const int32_t[::1] parent, values):
+    """For each node, the sum of `values` over itself and all its descendants."""
+    totals = np.array(values, np.float64)
+    cdef double[::1] total = totals
+    cdef Py_ssize_t node
+    with nogil:
+        for node in range(parent.shape[0] - 1, 0, -1):
+            total[parent[node]] += total[node]
+    return totals
+
+
+def sum_class_weights(
+    const int32_t[::1] parent,
+    const int32_t[::1] slots,
+    const int64_t[::1] class_start,
+    const int32_t[::1] class_index,
+    const double[::1] class_weight,
+    double[:, ::1] sums,
+):
+    """Add the class weights of each node's leaves into `sums[slots[node]]`, unless that slot is -1."""
+    cdef int32_t[::1] nearest = np.array(slots)
+    cdef Py_ssize_t node, item, index
+    with nogil:
+        for node in range(1, parent.shape[0]):
+            if nearest[node] < 0:
+                nearest[node] = nearest[parent[node]]
+        for node in range(parent.shape[0] - 1, -1, -1):
+            if nearest[node] < 0:
+                continue
+            for item in range(class_start[node], class_start[node + 1]):
+                sums[nearest[node], class_index[item]] += class_weight[item]
+            if node > 0 and slots[node] >= 0 and nearest[parent[node]] >= 0:
+                for index in range(sums.shape[1]):
+                    sums[nearest[parent[node]], index] += sums[slots[node], index]

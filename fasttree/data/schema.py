@@ -1,0 +1,78 @@
+"""What each column holds, and the typed cells that the kernels read."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+BLANK_CODE = -1
+UNSEEN_CODE = -2
+BLANK_INTEGER = np.iinfo(np.int64).min  # NumPy's NaT
+
+
+class Kind(IntEnum):
+    """How a column is split, and so how its cells are stored. `_kernels/cells.pxd` has the same numbers."""
+
+    NUMBER = 0  # float32 or float64 with NaN for a blank; or uint8, int32 or int64 within 2^53
+    INTEGER = 1  # int64 beyond 2^53, with BLANK_INTEGER
+    TIME = 2  # int64 ticks of the column's unit, with BLANK_INTEGER
+    ORDERED = 3  # int32 codes that are cut like numbers, with BLANK_CODE and UNSEEN_CODE
+    CATEGORY = 4  # int32 codes of the categories in sorted order, with BLANK_CODE and UNSEEN_CODE
+
+
+@dataclass(frozen=True)
+class ColumnType:
+    """A column's kind, with what turns its cells back into the user's values."""
+
+    kind: Kind
+    categories: tuple[Any, ...] = ()  # indexed by code
+    unit: str = ""  # for TIME, the NumPy dtype of a tick, such as "datetime64[us]" or "timedelta64[s]"
+
+
+NUMBER = ColumnType(Kind.NUMBER)
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The types of a table's columns, and their names if it had any."""
+
+    types: tuple[ColumnType, ...]
+    names: tuple[str, ...] | None = None
+
+    @cached_property
+    def kinds(self) -> bytes:
+        """Each column's `Kind`, as the kernels take it."""
+        return bytes([column_type.kind for column_type in self.types])
+
+    def name(self, column: int) -> str:
+        return f"x{column}" if self.names is None else self.names[column]
+
+
+class SparseCells(NamedTuple):
+    """Compressed columns of NUMBER cells. Rows ascend within a column, and no stored value is zero."""
+
+    starts: np.ndarray  # int64, one more than the columns
+    rows: np.ndarray  # int32
+    values: np.ndarray  # float64
+
+
+@dataclass(frozen=True)
+class Columns:
+    """A table's cells, stored as `Kind` describes. The arrays are aligned, and may be strided or read-only."""
+
+    schema: Schema
+    n_rows: int
+    cells: np.ndarray | tuple[np.ndarray, ...] | SparseCells  # a matrix, or an array per column
+
+
+@dataclass(frozen=True)
+class Target:
+    """What is to be predicted for each row, and how much the row counts."""
+
+    values: np.ndarray  # contiguous: int32 indices into the classes, or finite float64
+    n_classes: int  # 0 for regression
+    weights: np.ndarray | None = None  # contiguous float64, class weights included; 0 leaves the row out

@@ -1,0 +1,1 @@
+"""The public classes: parameters in, a fitted model out."""

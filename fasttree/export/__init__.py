@@ -1,0 +1,1 @@
+"""A fitted model as text, rules, SQL, pictures, HTML or a scikit-learn tree."""

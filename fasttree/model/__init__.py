@@ -1,0 +1,1 @@
+"""The fitted tree as flat arrays, prediction, and the saved format."""

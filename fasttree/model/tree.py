@@ -1,0 +1,77 @@
+"""The tree as flat arrays."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fasttree._kernels.nodes import node_depths, sum_class_weights
+from fasttree.model.splits import Splits
+
+SHARED = -1  # as a blank branch: the row takes every branch, in proportion to the children's weights
+
+
+@dataclass(frozen=True)
+class Tree:
+    """Nodes in level order: node 0 is the root, and the children of node 0, node 1, … follow end to end.
+
+    At a split, a row whose value is blank tries the node's surrogates in turn and then takes the blank
+    branch. A category that the split does not list ends the row's path at a multiway node, and counts
+    as a blank elsewhere. A branch that no training row took is not stored.
+    """
+
+    n_children: np.ndarray  # int32: 0 for a leaf, otherwise at least 2
+    splits: Splits  # one per node
+    multiway: np.ndarray  # bool: the split gives each category, or group of them, its own branch
+    blank_branch: np.ndarray  # int32: a branch, or SHARED; 0 for a leaf
+    saw_blanks: np.ndarray  # bool: some training row at the node had no value for the split
+    surrogate_start: np.ndarray  # int64: node `i` owns surrogates[start[i]:start[i + 1]], best first
+    surrogates: Splits
+    n_rows: np.ndarray  # int64: training rows that reached the node, whole or in part
+    weight: np.ndarray  # float64, above 0
+    impurity: np.ndarray  # float64, per unit of weight; entropy is in bits
+    value: np.ndarray  # float64: a regression tree's answer at each node; empty for classification
+    n_classes: int  # 0 for regression
+    # Only leaves store their classes, so that memory follows the rows and not nodes × classes.
+    class_start: np.ndarray  # int64: node `i` owns the slice start[i]:start[i + 1] of the next two
+    class_index: np.ndarray  # int32, ascending within a leaf
+    class_weight: np.ndarray  # float64
+
+    @property
+    def n_nodes(self) -> int:
+        return len(self.n_children)
+
+    @cached_property
+    def is_leaf(self) -> np.ndarray:
+        return self.n_children == 0
+
+    @cached_property
+    def n_leaves(self) -> int:
+        return int(np.count_nonzero(self.is_leaf))
+
+    @cached_property
+    def first_child(self) -> np.ndarray:
+        """Branch `b` of a node leads to `first_child[node] + b`."""
+        return np.cumsum(self.n_children, dtype=np.int32) - self.n_children + 1
+
+    @cached_property
+    def parent(self) -> np.ndarray:
+        """Each node's parent; the root's is -1."""
+        parents = np.repeat(np.arange(self.n_nodes, dtype=np.int32), self.n_children)
+        return np.concatenate([np.full(1, -1, np.int32), parents])
+
+    @cached_property
+    def depth(self) -> np.ndarray:
+        return node_depths(self.parent)
+
+    def class_weights(self, nodes: np.ndarray | None = None) -> np.ndarray:
+        """The training weight of each class (columns) at each of `nodes` (rows), by default at every node."""
+        nodes = np.arange(self.n_nodes) if nodes is None else np.asarray(nodes)
+        distinct, places = np.unique(nodes, return_inverse=True)
+        slots = np.full(self.n_nodes, -1, np.int32)
+        slots[distinct] = np.arange(len(distinct))
+        sums = np.zeros((len(distinct), self.n_classes))
+        sum_class_weights(self.parent, slots, self.class_start, self.class_index, self.class_weight, sums)
+        return sums[places]
