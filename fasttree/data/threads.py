@@ -1,0 +1,31 @@
+"""How many threads to use, and running work on them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def count_threads(n_jobs: int | None) -> int:
+    """Turn `n_jobs` into a number of threads. As in joblib, -1 is every core and -2 all but one."""
+    if n_jobs is not None and n_jobs > 0:
+        return int(n_jobs)
+    n_cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if n_jobs is not None:
+        return max(1, n_cores + 1 + int(n_jobs))
+    limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return min(n_cores, int(limit)) if limit.isdecimal() and int(limit) > 0 else n_cores
+
+
+def map_on_threads(function: Callable[[Item], Result], items: Sequence[Item], n_threads: int) -> list[Result]:
+    """Apply `function` to each item. The pool lasts for one call, because a lasting one hangs after a fork."""
+    if n_threads == 1 or len(items) <= 1:
+        return [function(item) for item in items]
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(min(n_threads, len(items))) as pool:
+        return list(pool.map(function, items))
