@@ -1,0 +1,116 @@
+"""Seeded tables in the shapes that people bring. Each function returns `X, y`."""
+
+import gzip
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")  # Debian's dataset-fashion-mnist
+FLIGHTS = Path(__file__).resolve().parents[2] / "shared" / "large" / "flights.csv.gz"
+
+
+def dense(n_rows=1_000_000, n_columns=28, seed=0):
+    """Continuous float32 columns and two noisy classes, like HIGGS."""
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((n_rows, n_columns), np.float32)
+    a, b, c, d = X[:, :4].T
+    score = X @ (rng.standard_normal(n_columns) / np.sqrt(n_columns)).astype(np.float32)
+    score += a * b + np.sin(2 * c) + np.abs(d) - 0.8
+    return X, (score + rng.logistic(size=n_rows) * 0.7 > 0).astype(np.int64)
+
+
+def regression(n_rows=500_000, n_columns=20, seed=0):
+    """Friedman's first problem: five float64 columns that matter, and the rest noise."""
+    rng = np.random.default_rng(seed)
+    X = rng.random((n_rows, n_columns))
+    a, b, c, d, e = X[:, :5].T
+    return X, 10 * np.sin(np.pi * a * b) + 20 * (c - 0.5) ** 2 + 10 * d + 5 * e + rng.standard_normal(n_rows)
+
+
+def tied(n_rows=500_000, seed=0):
+    """Ten integer columns, 44 indicators and seven classes, like Covertype."""
+    rng = np.random.default_rng(seed)
+    spans = np.array([2000, 360, 66, 1400, 700, 7000, 255, 255, 255, 7000])
+    measures = rng.beta(3, 3, (n_rows, 10))
+    area = rng.choice(4, n_rows, p=[0.45, 0.05, 0.44, 0.06])
+    soil = rng.choice(40, n_rows, p=rng.dirichlet(np.full(40, 0.6)))
+    X = np.zeros((n_rows, 54), np.float32)
+    X[:, :10] = np.round(measures * spans)
+    X[np.arange(n_rows), 10 + area] = X[np.arange(n_rows), 14 + soil] = 1
+    scores = np.sin(6 * measures) @ rng.standard_normal((10, 7)) + rng.gumbel(size=(n_rows, 7)) * 0.4
+    scores += rng.standard_normal((4, 7))[area] + rng.standard_normal((40, 7))[soil]
+    return X, scores.argmax(axis=1)
+
+
+def wide(n_rows=60_000):
+    """Fashion-MNIST: 784 byte columns and ten classes."""
+    images = gzip.decompress((FASHION_MNIST / "train-images-idx3-ubyte.gz").read_bytes())
+    labels = gzip.decompress((FASHION_MNIST / "train-labels-idx1-ubyte.gz").read_bytes())
+    X = np.frombuffer(images, np.uint8, offset=16).reshape(-1, 784)
+    return X[:n_rows].copy(), np.frombuffer(labels, np.uint8, offset=8)[:n_rows].astype(np.int64)
+
+
+def mixed(n_rows=None):
+    """Flights as an Arrow table: numbers, categories and blanks."""
+    options = pyarrow.csv.ConvertOptions(strings_can_be_null=True)
+    table = pyarrow.csv.read_csv(FLIGHTS, convert_options=options).slice(0, n_rows).combine_chunks()
+    return table.drop_columns("late"), np.unique(table["late"].to_numpy(), return_inverse=True)[1]
+
+
+def categorical(n_rows=200_000, n_categories=12, n_classes=2, seed=0):
+    """An Arrow table of four text columns and four continuous ones."""
+    rng = np.random.default_rng(seed)
+    codes = rng.integers(n_categories, size=(4, n_rows))
+    numbers = rng.standard_normal((4, n_rows))
+    scores = numbers.T @ rng.standard_normal((4, n_classes)) + rng.gumbel(size=(n_rows, n_classes))
+    for column in codes:
+        scores += rng.standard_normal((n_categories, n_classes))[column]
+    names = pa.array([f"kind {code}" for code in range(n_categories)])
+    columns = {f"text{index}": names.take(column) for index, column in enumerate(codes)}
+    columns |= {f"number{index}": column for index, column in enumerate(numbers)}
+    return pa.table(columns), scores.argmax(axis=1)
+
+
+def many_classes(n_rows=50_000, n_classes=200, seed=0):
+    """Overlapping clouds in ten columns."""
+    rng = np.random.default_rng(seed)
+    y = rng.integers(n_classes, size=n_rows)
+    return (2 * rng.standard_normal((n_classes, 10))[y] + rng.standard_normal((n_rows, 10))).astype("f4"), y
+
+
+def sparse(n_rows=50_000, n_columns=20_000, per_row=40, seed=0):
+    """Word counts: a few common columns and many rare ones."""
+    import scipy.sparse
+
+    rng = np.random.default_rng(seed)
+    columns = (n_columns * rng.random(n_rows * per_row) ** 3).astype(np.int32)
+    rows = np.repeat(np.arange(n_rows, dtype=np.int32), per_row)
+    X = scipy.sparse.csr_matrix((np.ones(len(rows), np.float32), (rows, columns)), (n_rows, n_columns))
+    score = X @ rng.standard_normal(n_columns)
+    return X, (score > np.median(score)).astype(np.int64)
+
+
+def staircase(n_rows=20_000):
+    """Alternating classes along one column: the tree is as deep as the table is long."""
+    return np.arange(n_rows, dtype=np.float64)[:, None], np.arange(n_rows) % 2
+
+
+def with_blanks(X, share=0.1, seed=0):
+    return np.where(np.random.default_rng(seed).random(X.shape, np.float32) < share, np.nan, X)
+
+
+def as_table(X):
+    return pa.table({f"x{index}": column for index, column in enumerate(X.T)})
+
+
+def as_codes(table):
+    """A float32 matrix for peers that take no text, and the indices of the columns that held text."""
+    is_text = [pa.types.is_string(column.type) for column in table.columns]
+    columns = [
+        column.combine_chunks().dictionary_encode().indices if text else column
+        for column, text in zip(table.columns, is_text, strict=True)
+    ]
+    matrix = np.column_stack([column.to_numpy(zero_copy_only=False) for column in columns])
+    return matrix.astype(np.float32), np.flatnonzero(is_text).tolist()

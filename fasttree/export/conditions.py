@@ -1,0 +1,158 @@
+"""What a branch asks of a row. Every export that people read takes its words from here."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from fasttree.data.schema import Kind, Schema
+from fasttree.export.values import short_threshold, short_time, word_value
+from fasttree.model.model import TreeModel
+from fasttree.model.splits import OBLIQUE, Splits
+from fasttree.model.tree import SHARED
+
+Blanks = Literal["pass", "fail", "shared", "surrogate"]
+BRIEF_ITEMS = 6
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    """`lower < value <= upper`, or `value in categories`, for one column or one weighted sum.
+
+    With neither, every known value passes. With no categories at all, none does.
+    """
+
+    column: str | None  # None for a weighted sum
+    lower: Any = None
+    upper: Any = None
+    categories: tuple[Any, ...] | None = None
+    negated: bool = False  # the value must not be among the categories
+    terms: tuple[tuple[float, str], ...] = ()  # a weighted sum's coefficients and columns
+    blanks: Blanks = "fail"
+    saw_blanks: bool = False  # in training; only then is "or missing" worth its room
+
+    def __str__(self) -> str:
+        return self.words()
+
+    @property
+    def says_or_missing(self) -> bool:
+        return self.blanks == "pass" and self.saw_blanks and not self._only_blanks and not self._any_known
+
+    def words(self, brief: bool = False) -> str:
+        """The whole condition. If `brief`, long lists are cut short and coefficients rounded."""
+        if self.lower is not None and self.upper is not None:
+            between = f"{word_value(self.lower)} < {self.subject(brief)} <= {word_value(self.upper)}"
+            return between + " or missing" * self.says_or_missing
+        return f"{self.subject(brief)} {self.predicate(brief)}"
+
+    def subject(self, brief: bool = False) -> str:
+        """What is tested."""
+        if self.column is not None:
+            return word_value(self.column)
+        terms = sorted(self.terms, key=lambda term: -abs(term[0])) if brief else self.terms
+        words = [
+            f"{'-' if factor < 0 else '+'} {word_value(float(f'{abs(factor):.3g}') if brief else abs(factor))}"
+            f" * {word_value(name)}"
+            for factor, name in terms
+        ]
+        words[0] = words[0].removeprefix("+ ").replace("- ", "-", words[0].startswith("-"))
+        return _listed(words, " ", brief)
+
+    def predicate(self, brief: bool = False) -> str:
+        """What one branch asks of the subject."""
+        if self._only_blanks:
+            return "is missing"
+        if self._any_known:
+            return "is anything" if self.blanks == "pass" else "is not missing"
+        if self.categories is None:
+            words = f"> {word_value(self.lower)}" if self.upper is None else f"<= {word_value(self.upper)}"
+        elif len(self.categories) == 1:
+            words = f"{'!=' if self.negated else '='} {word_value(self.categories[0])}"
+        else:
+            names = [repr(name) if "," in name else name for name in map(word_value, self.categories)]
+            words = f"{'not in' if self.negated else 'in'} {{{_listed(names, ', ', brief)}}}"
+        return words + " or missing" * self.says_or_missing
+
+    @property
+    def _only_blanks(self) -> bool:
+        return self.categories == () and not self.negated
+
+    @property
+    def _any_known(self) -> bool:
+        return self.lower is None and self.upper is None and not self.categories and not self._only_blanks
+
+
+def branch_conditions(model: TreeModel, node: int) -> list[Condition]:
+    """The condition of each of a node's branches, with the categories that its training rows had."""
+    tree = model.tree
+    conditions = split_conditions(model.schema, tree.splits, node, int(tree.n_children[node]))
+    if conditions[0].terms:
+        return conditions
+    saw_blanks, blank_branch = bool(tree.saw_blanks[node]), int(tree.blank_branch[node])
+    if tree.surrogate_start[node] < tree.surrogate_start[node + 1]:
+        return [replace(condition, blanks="surrogate", saw_blanks=saw_blanks) for condition in conditions]
+    if blank_branch == SHARED:
+        return [replace(condition, blanks="shared", saw_blanks=saw_blanks) for condition in conditions]
+    conditions[blank_branch] = replace(conditions[blank_branch], blanks="pass", saw_blanks=saw_blanks)
+    return conditions
+
+
+def split_conditions(schema: Schema, splits: Splits, index: int, n_branches: int = 2) -> list[Condition]:
+    """What each branch of a split asks of known values."""
+    column = int(splits.column[index])
+    if column == OBLIQUE:
+        terms = tuple((factor, schema.name(term)) for factor, term, _ in split_terms(splits, index))
+        cut = short_threshold(*_cut(splits, index))
+        return [Condition(None, upper=cut, terms=terms), Condition(None, lower=cut, terms=terms)]
+
+    name, column_type = schema.name(column), schema.types[column]
+    if column_type.kind == Kind.CATEGORY:
+        return [
+            Condition(name, categories=tuple(column_type.categories[code] for code in codes))
+            for codes in branch_codes(splits, index, n_branches)
+        ]
+    threshold, below, above = _cut(splits, index)
+    if threshold == math.inf:
+        conditions = [Condition(name), Condition(name, categories=())]
+    else:
+        bound: Any
+        if column_type.kind == Kind.NUMBER:
+            bound = short_threshold(threshold, below, above)
+        elif column_type.kind == Kind.ORDERED:
+            bound = column_type.categories[math.floor(threshold)]
+        elif column_type.kind == Kind.TIME:
+            bound = short_time(int(splits.integer_threshold[index]), below, above, column_type.unit)
+        else:
+            bound = int(splits.integer_threshold[index])
+        conditions = [Condition(name, upper=bound), Condition(name, lower=bound)]
+    return conditions[::-1] if splits.flipped[index] else conditions
+
+
+def branch_codes(splits: Splits, index: int, n_branches: int) -> list[list[int]]:
+    """The codes of the categories that a split lists for each branch."""
+    listed = slice(splits.category_start[index], splits.category_start[index + 1])
+    groups: list[list[int]] = [[] for _ in range(n_branches)]
+    for code, branch in zip(
+        splits.category_code[listed].tolist(), splits.category_branch[listed].tolist(), strict=True
+    ):
+        groups[branch].append(code)
+    return groups
+
+
+def split_terms(splits: Splits, index: int) -> list[tuple[float, int, float]]:
+    """The coefficient, column and stand-in for blanks of each term of a weighted sum."""
+    terms = slice(splits.term_start[index], splits.term_start[index + 1])
+    parts = splits.term_coefficient, splits.term_column, splits.term_fill
+    return list(zip(*(part[terms].tolist() for part in parts), strict=True))
+
+
+def _cut(splits: Splits, index: int) -> tuple[float, float, float]:
+    return float(splits.threshold[index]), float(splits.below[index]), float(splits.above[index])
+
+
+def _listed(items: Sequence[str], separator: str, brief: bool) -> str:
+    if brief and len(items) > BRIEF_ITEMS + 1:
+        items = [*items[:BRIEF_ITEMS], f"... {len(items) - BRIEF_ITEMS:,} more"]
+    return separator.join(items)
