@@ -12,7 +12,9 @@ import pyarrow.compute as pc
 def text_array(texts: Sequence[str]) -> pa.Array:
     encoded = [text.encode() for text in texts]
     offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
-    return pa.Array.from_buffers(pa.string(), len(texts), [None, *map(pa.py_buffer, (offsets, b"".join(encoded)))])
+    return pa.Array.from_buffers(
+        pa.string(), len(texts), [None, *map(pa.py_buffer, (offsets, b"".join(encoded)))]
+    )
 
 
 def is_one_of(cells: pa.Array, texts: Sequence[str]) -> pa.Array:

@@ -88,7 +88,9 @@ class _BatchReader:
         if n_rows == 0:
             raise no_rows(self._source.name)
 
-    def _conformed(self, column: pa.ChunkedArray, wanted: ColumnType, reader: ColumnReader) -> pa.ChunkedArray:
+    def _conformed(
+        self, column: pa.ChunkedArray, wanted: ColumnType, reader: ColumnReader
+    ) -> pa.ChunkedArray:
         if column.type not in (TEXT, pa.large_string()):
             return column
         if _holds_numbers(wanted):
@@ -104,7 +106,9 @@ def _holds_numbers(column_type: ColumnType) -> bool:
     return column_type.kind in (Kind.NUMBER, Kind.INTEGER) or are_numbers
 
 
-def _find_columns(schema: Schema, needed: Collection[int], names: Sequence[str], file_name: str) -> dict[int, str]:
+def _find_columns(
+    schema: Schema, needed: Collection[int], names: Sequence[str], file_name: str
+) -> dict[int, str]:
     """The file's name for each of the schema's columns that it has."""
     if schema.names is None:
         if len(names) != len(schema.types):

@@ -30,7 +30,9 @@ _EXACT_FLOATS = 2**53
 
 
 class DelimitedFile:
-    def __init__(self, source: Source, layout: Layout, options: FileOptions, keep_blank_rows: bool = False) -> None:
+    def __init__(
+        self, source: Source, layout: Layout, options: FileOptions, keep_blank_rows: bool = False
+    ) -> None:
         self._source = source
         self._layout = layout
         self._options = options
@@ -94,7 +96,9 @@ class DelimitedFile:
             return None
         is_blank = None
         for column in table.itercolumns():
-            here = is_one_of(pc.utf8_trim_whitespace(column), [""]) if column.type == TEXT else column.is_null()
+            here = (
+                is_one_of(pc.utf8_trim_whitespace(column), [""]) if column.type == TEXT else column.is_null()
+            )
             is_blank = here if is_blank is None else pc.and_(is_blank, here)
             if not pc.any(is_blank).as_py():
                 return None
@@ -129,7 +133,9 @@ class DelimitedFile:
             ragged.append(row)
             return "error"
 
-        reading = csv.ReadOptions(use_threads=False, block_size=len(block.text) + 1, column_names=layout.names)
+        reading = csv.ReadOptions(
+            use_threads=False, block_size=len(block.text) + 1, column_names=layout.names
+        )
         parsing = csv.ParseOptions(
             delimiter=layout.separator,
             invalid_row_handler=skip_if_empty,
@@ -160,14 +166,18 @@ class DelimitedFile:
             remedy = f"Put quotes around a cell that holds {self._layout.separator!r}"
         return ValueError(
             f"Line {self._source.line_at(block.offset + start)} of {self._source.name} has "
-            f"{row.actual_columns} cell{'s' * (row.actual_columns > 1)} where {row.expected_columns} are expected: {quoted(row.text)}. "
+            f"{row.actual_columns} cell{'s' * (row.actual_columns > 1)} where {row.expected_columns} are "
+            f"expected: {quoted(row.text)}. "
             f"{remedy}, or remove the line. If the separator is wrong, give it with --sep."
         )
 
 
 def _may_be_rounded(column: pa.ChunkedArray) -> bool:
     """Whether the floats may have been whole numbers with more digits than a float holds."""
-    return bool((pc.max(pc.abs(column)).as_py() or 0) >= _EXACT_FLOATS and pc.all(pc.equal(pc.floor(column), column)).as_py())
+    return bool(
+        (pc.max(pc.abs(column)).as_py() or 0) >= _EXACT_FLOATS
+        and pc.all(pc.equal(pc.floor(column), column)).as_py()
+    )
 
 
 def _wider(first: pa.DataType, second: pa.DataType) -> pa.DataType:

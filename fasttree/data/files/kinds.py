@@ -40,7 +40,9 @@ class ColumnReader:
                     return self._choose(column, distinct, cells, readings, noun)
         return self.categories(column, is_target, distinct)
 
-    def categories(self, column: pa.ChunkedArray, is_target: bool = False, distinct: pa.Array | None = None) -> pa.ChunkedArray:
+    def categories(
+        self, column: pa.ChunkedArray, is_target: bool = False, distinct: pa.Array | None = None
+    ) -> pa.ChunkedArray:
         distinct = pc.unique(column) if distinct is None else distinct
         cells = tidy_cells(distinct, self.options.blank_text)
         if n_known(cells) == 0:
@@ -90,7 +92,12 @@ class ColumnReader:
         (key, values), *others = fitting.items()
         if others:
             other = others[0][1]
-            differs = pc.not_equal(*[each.cast(pa.float64(), safe=False) if noun == "numbers" else each for each in (values, other)])
+            differs = pc.not_equal(
+                *[
+                    each.cast(pa.float64(), safe=False) if noun == "numbers" else each
+                    for each in (values, other)
+                ]
+            )
             if pc.any(differs).as_py():
                 if self.file_decimal not in fitting:
                     raise self._ambiguity_error(self._first(column, distinct, differs), noun)
@@ -108,7 +115,9 @@ class ColumnReader:
     def _stray_error(self, stray: str, noun: str, by_model: bool) -> ValueError:
         remedy = "Correct the cell, or name it in --missing-values if it means a blank"
         if by_model:
-            return ValueError(f"The model takes {noun} from column {quoted(self.name)}, which has {stray}. {remedy}.")
+            return ValueError(
+                f"The model takes {noun} from column {quoted(self.name)}, which has {stray}. {remedy}."
+            )
         return ValueError(
             f"Column {quoted(self.name)} holds {noun}, but {stray} is not written like the rest. {remedy}. "
             "To read the column as text use --categorical, and to leave it out use --ignore "
@@ -138,4 +147,6 @@ def _has_stray_words(column: pa.ChunkedArray, distinct: pa.Array, cells: pa.Arra
     if n_known(values) > _FEW_VALUES:
         return len(words) <= _FEW_WORDS or 4 * n_word_rows <= n_value_rows
     # So few values may be a scale that ends in a word, as 0, 1, 2, 3+ does; then the word recurs.
-    return 100 * n_word_rows <= n_value_rows or (n_word_rows == len(words) and 2 * len(words) <= n_known(values))
+    return 100 * n_word_rows <= n_value_rows or (
+        n_word_rows == len(words) and 2 * len(words) <= n_known(values)
+    )

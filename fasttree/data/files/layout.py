@@ -74,7 +74,7 @@ def find_layout(source: Source, options: FileOptions, expected_names: Collection
             raise ValueError(
                 f"Line {rows[first].first_line + 1} of {source.name} looks like data, not column names: "
                 f"{listed(rows[first].cells[:6])}. If the file has no header, use --no-header, which calls "
-                "the columns c1, c2, …; if those are the names, use --header (in Python, header=False or True)."
+                "the columns c1, c2, …; if those are the names, use --header (header= in Python)."
             )
         names, start_line = _fit_to_rows(rows[first].cells, body), rows[first].next_line
     unnamed = frozenset(column for column, name in enumerate(names) if not name)
@@ -87,7 +87,9 @@ def find_layout(source: Source, options: FileOptions, expected_names: Collection
 
 
 def no_rows(file_name: str) -> ValueError:
-    return ValueError(f"{file_name} has no rows of data. Check that it is the right file, and was saved whole.")
+    return ValueError(
+        f"{file_name} has no rows of data. Check that it is the right file, and was saved whole."
+    )
 
 
 def _head_lines(source: Source) -> tuple[list[bytes], int]:
@@ -151,13 +153,12 @@ def _count_titles(rows: Sequence[_Row], options: FileOptions) -> int:
     width = _usual_width(lower)
     n_used = len({column for row in lower for column, cell in enumerate(row.cells[:width]) if cell})
     for position, row in enumerate(rows[: min(_MOST_TITLES, len(rows) - 1)]):
-        below = rows[position + 1]
         is_odd_width = len(row.cells) != width
         is_thin = 2 * len(row.filled) <= n_used and (is_odd_width or row.cells[0] or width > 2)
         if is_thin and (is_odd_width or options.header is not False):
             continue
         # A fuller row is a title if it does not fit the table, and the real header follows.
-        is_apart = is_odd_width or len(row.filled) < min(n_used, len(below.filled))
+        is_apart = is_odd_width or len(row.filled) < n_used
         candidates = range(position + 1, min(position + _FEWEST_LINES, len(rows) - 1))
         is_header = (_names_values(rows[each], rows[each + 1 :], options) for each in candidates)
         if is_apart and options.header is not False and any(is_header):
@@ -200,11 +201,17 @@ def _is_data(row: _Row, body: Sequence[_Row], options: FileOptions, expected_nam
     over_values = _over_values(row, body, options)
     if not all(map(_is_value, over_values)):
         return False
-    words = [column for column in _judged_columns(row) if row.cells[column] and not _is_value(row.cells[column])]
+    words = [
+        column for column in _judged_columns(row) if row.cells[column] and not _is_value(row.cells[column])
+    ]
     recurring = {
         column
         for column in words
-        if any(other.cells[column : column + 1] == [row.cells[column]] for other in body if other.cells != row.cells)
+        if any(
+            other.cells[column : column + 1] == [row.cells[column]]
+            for other in body
+            if other.cells != row.cells
+        )
     }
     expected = {name.casefold() for name in expected_names}
     named = {column for column in words if row.cells[column].casefold() in expected}

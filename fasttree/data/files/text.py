@@ -20,7 +20,9 @@ def tidy_cells(cells: pa.Array, blanks: tuple[str, ...]) -> pa.Array:
     return blank_where(is_one_of(cells, blanks), cells)
 
 
-def settle_case(name: str, column: pa.ChunkedArray, distinct: pa.Array, options: FileOptions, is_target: bool) -> pa.ChunkedArray:
+def settle_case(
+    name: str, column: pa.ChunkedArray, distinct: pa.Array, options: FileOptions, is_target: bool
+) -> pa.ChunkedArray:
     """Merge the categories that differ only in case if they are truth values, or if the user asked."""
     distinct = pc.unique(distinct.drop_null())
     if len(pc.unique(pc.utf8_lower(distinct))) == len(distinct):

@@ -64,7 +64,10 @@ def _read_text(source: Source, options: FileOptions, roles: Roles, n_threads: in
     roles = roles.resolved(layout.names, source.name)
     file = DelimitedFile(source, layout, options)
     as_text = {*roles.categorical, *roles.ignore}
-    types = [TEXT if name in as_text else guess for name, guess in zip(layout.names, file.guess_types(), strict=True)]
+    types = [
+        TEXT if name in as_text else guess
+        for name, guess in zip(layout.names, file.guess_types(), strict=True)
+    ]
     table = _parse_all(file, types, n_threads, source.name)
     if _ends_in_totals(table):
         note(f"The last row of {source.name} holds totals, and is left out.")
@@ -100,7 +103,9 @@ def _parse_all(file: DelimitedFile, types: list[pa.DataType], n_threads: int, fi
         # Some column began as numbers and did not stay so. Its spelling decides it, and has to be read again.
         del tables
     schema = pa.schema(zip(tables[0].column_names, types, strict=True))
-    return pa.concat_tables(each if each.schema == schema else each.cast(schema, safe=False) for each in tables)
+    return pa.concat_tables(
+        each if each.schema == schema else each.cast(schema, safe=False) for each in tables
+    )
 
 
 def _distinct_schemas(tables: list[pa.Table]) -> list[pa.Schema]:
