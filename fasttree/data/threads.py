@@ -22,7 +22,7 @@ def count_threads(n_jobs: int | None) -> int:
 
 
 def map_on_threads(function: Callable[[Item], Result], items: Sequence[Item], n_threads: int) -> list[Result]:
-    """Apply `function` to each item. The pool lasts for one call, because a lasting one hangs after a fork."""
+    """Apply `function` to each item. The pool lasts for one call: a lasting one hangs after a fork."""
     if n_threads == 1 or len(items) <= 1:
         return [function(item) for item in items]
     from concurrent.futures import ThreadPoolExecutor

@@ -1,0 +1,12 @@
+from typing import Any
+
+import numpy as np
+
+from fasttree._kernels.cells import Cells
+
+class Walker:
+    def __init__(self, tree: Any, kinds: bytes) -> None: ...
+    def find_leaves(self, cells: Cells, first_row: int, leaves: np.ndarray) -> int: ...
+    def trace(
+        self, cells: Cells, rows: np.ndarray, only_ends: bool, enough: int
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]: ...

@@ -1,0 +1,132 @@
+"""Any table as typed columns: by its own types for fitting, by a model's for prediction."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from fasttree.data.conversion import as_categories, blank_cells, convert
+from fasttree.data.schema import NUMBER, Columns, Schema, SparseCells
+from fasttree.data.sources import Source, open_source
+from fasttree.data.threads import map_on_threads
+from fasttree.data.vectors import CODED_KINDS, Vector, read_vector
+
+_ROWS_WORTH_THREADS = 50_000
+_FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
+
+
+def as_columns(X: Any, categorical_features: Any = None, n_threads: int = 1) -> Columns:
+    """Type the columns of `X`. Text is categorical, and so are the columns in `categorical_features`."""
+    source = open_source(X)
+    n_rows, n_columns, names = source[:3]
+    if not n_rows or not n_columns:
+        what = "feature(s)" if n_rows else "sample(s)"
+        raise ValueError(
+            f"X has no {'columns' if n_rows else 'rows'}: "
+            f"0 {what} (shape=({n_rows}, {n_columns})) while a minimum of 1 is required."
+        )
+    declared = _declared_categorical(categorical_features, source)
+    if source.numbers is not None and not declared and names is None:
+        return Columns(_numeric_schema(n_columns), n_rows, source.numbers)
+    if declared and isinstance(source.numbers, SparseCells):
+        raise ValueError(
+            "A sparse matrix holds only numbers. Leave categorical_features out, or make X dense."
+        )
+    _refuse_repeats(names or (), names or ())
+    labelled = Schema((), names)
+    values = [source.column(index) for index in range(n_columns)]
+
+    def read(index: int) -> Vector:
+        vector = read_vector(values[index], f"column {labelled.name(index)!r}", index in declared)
+        return as_categories(vector) if index in declared and not vector.blanks().all() else vector
+
+    vectors = map_on_threads(read, range(n_columns), n_threads if n_rows >= _ROWS_WORTH_THREADS else 1)
+    types, cells = zip(*vectors, strict=True)
+    return Columns(Schema(types, names), n_rows, cells)
+
+
+def conform(X: Any, schema: Schema, used: Iterable[int] | None = None, owner: str = "the model") -> Columns:
+    """Read `X` as a model with `schema` does. Columns that are not in `used` may be absent, and are not read.
+
+    Columns are matched by name if both sides have names, and otherwise by position.
+    """
+    n_columns = len(schema.types)
+    is_numeric = schema.kinds.count(0) == n_columns
+    is_floats = type(X) is np.ndarray and X.ndim == 2 and X.dtype in _FLOATS and X.flags.aligned
+    if is_floats and is_numeric and X.shape[1] == n_columns:  # the short way, for one row at a time
+        return Columns(schema, len(X), X)
+    if isinstance(X, Columns) and X.schema == schema:
+        return X
+    source = open_source(X)
+    by_name = source.names is not None and schema.names is not None
+    if not by_name and source.n_columns != n_columns:
+        raise ValueError(
+            f"X has {source.n_columns} features, but {owner} is expecting {n_columns} features as input. "
+            "Pass the columns that it was fitted on, in the same order."
+        )
+    if source.numbers is not None and is_numeric and not by_name:
+        return Columns(schema, source.n_rows, source.numbers)
+
+    wanted = range(n_columns) if used is None else [int(column) for column in used]
+    places = find_columns([schema.name(column) for column in wanted], source.names) if by_name else wanted
+    blanks = {
+        kind: blank_cells(schema.types[schema.kinds.index(kind)], source.n_rows) for kind in set(schema.kinds)
+    }
+    cells = [blanks[kind] for kind in schema.kinds]
+    for column, place in zip(wanted, places, strict=True):
+        column_type, label = schema.types[column], f"column {schema.name(column)!r}"
+        vector = read_vector(source.column(place), label, column_type.kind in CODED_KINDS)
+        cells[column] = convert(vector, column_type, label)
+    return Columns(schema, source.n_rows, tuple(cells))
+
+
+def find_columns(wanted: Sequence[str], names: Sequence[str] | None) -> list[int]:
+    """Where each of the `wanted` names is."""
+    place_of = {name: place for place, name in enumerate(names or ())}
+    absent = [name for name in wanted if name not in place_of]
+    if absent:
+        from difflib import get_close_matches
+
+        near = get_close_matches(absent[0], place_of.keys() - set(wanted))
+        advice = f"Did you mean {' or '.join(map(repr, near))}?" if near else "Check the columns' names."
+        others = f" and {len(absent) - 5} more" if len(absent) > 5 else ""
+        raise ValueError(f"The table has no column {', '.join(map(repr, absent[:5]))}{others}. {advice}")
+    _refuse_repeats(wanted, names or ())
+    return [place_of[name] for name in wanted]
+
+
+def _refuse_repeats(wanted: Sequence[str], names: Sequence[str]) -> None:
+    if len(set(names)) < len(names):
+        counts = Counter(names)
+        for name in wanted:
+            if counts[name] > 1:
+                raise ValueError(f"The table has {counts[name]} columns named {name!r}. Rename or drop one.")
+
+
+@lru_cache(maxsize=8)
+def _numeric_schema(n_columns: int) -> Schema:
+    return Schema((NUMBER,) * n_columns)
+
+
+def _declared_categorical(features: Any, source: Source) -> set[int]:
+    if features is None or (isinstance(features, str) and features == "from_dtype"):
+        return set()
+    if isinstance(features, str) and features == "all":
+        return set(range(source.n_columns))
+    if isinstance(features, Iterable) and not isinstance(features, str):
+        items = list(features)
+        if all(isinstance(item, str) for item in items):
+            return set(find_columns(items, source.names))
+        if all(isinstance(item, bool | np.bool_) for item in items):
+            if len(items) == source.n_columns:
+                return set(np.flatnonzero(items).tolist())
+        elif all(isinstance(item, int | np.integer) and 0 <= item < source.n_columns for item in items):
+            return set(map(int, items))
+    raise ValueError(
+        f"categorical_features is {features!r:.80}, and must be 'all', or a list of names, "
+        f"of positions from 0 to {source.n_columns - 1}, or of one truth value for each column."
+    )

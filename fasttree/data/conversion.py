@@ -1,0 +1,140 @@
+"""Turning a column of one type into another: as the user declares, or as a model expects."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from fasttree.data.schema import BLANK_CODE, BLANK_INTEGER, UNSEEN_CODE, ColumnType, Kind
+from fasttree.data.vectors import CODED_KINDS, Vector, plain_category, read_vector, recode
+
+_LAST_INTEGER = np.iinfo(np.int64).max
+_CONTENTS = {Kind.NUMBER: "numbers", Kind.INTEGER: "numbers", Kind.TIME: "dates or durations"}
+
+
+def code_values(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct values in order, and each row's int32 place among them. Whole numbers need no sort."""
+    if values.dtype.kind in "biuf" and len(values):
+        low, high = values.min().item(), values.max().item()
+        if low >= -(2**31) and high < 2**31 and high - low <= len(values) + 1024:
+            offsets = values.astype(np.intp)
+            if values.dtype.kind != "f" or np.array_equal(offsets, values):
+                if low:
+                    offsets -= int(low)
+                present = np.bincount(offsets).nonzero()[0]
+                distinct = (present + int(low)).astype(values.dtype)
+                if len(present) == high - low + 1:
+                    return distinct, offsets.astype(np.int32)
+                places = np.zeros(present[-1] + 1, np.int32)
+                places[present] = np.arange(len(present))
+                return distinct, places.take(offsets)
+    distinct, places = np.unique(values, return_inverse=True)
+    return distinct, places.astype(np.int32)
+
+
+def as_categories(vector: Vector) -> Vector:
+    """The column with each of its distinct values as an unordered category."""
+    if vector.type.kind == Kind.CATEGORY:
+        return vector
+    known = ~vector.blanks()
+    distinct, places = code_values(vector.cells[known])
+    if vector.type.kind == Kind.ORDERED:
+        values = [vector.type.categories[code] for code in distinct]
+    elif vector.type.kind == Kind.TIME:
+        times = distinct.view(vector.type.unit)
+        is_date = times.dtype.kind == "M"
+        values = list(
+            map(str, np.datetime_as_string(times, "auto") if is_date else times.astype("m8[us]").tolist())
+        )
+    else:
+        values = [plain_category(value) for value in distinct.tolist()]
+    categories = tuple(sorted(set(values)))
+    code_of = {category: code for code, category in enumerate(categories)}
+    cells = np.full(len(known), BLANK_CODE, np.int32)
+    cells[known] = recode(places, [code_of[value] for value in values])
+    return Vector(ColumnType(Kind.CATEGORY, categories), cells)
+
+
+def blank_cells(column_type: ColumnType, n_rows: int) -> np.ndarray:
+    """A column of blanks, in the memory of one cell."""
+    blank: np.generic = np.int64(BLANK_INTEGER)
+    if column_type.kind == Kind.NUMBER:
+        blank = np.float64(np.nan)
+    elif column_type.kind in CODED_KINDS:
+        blank = np.int32(BLANK_CODE)
+    return np.ndarray(n_rows, blank.dtype, np.array([blank]), strides=(0,))
+
+
+def convert(vector: Vector, wanted: ColumnType, label: str) -> np.ndarray:
+    """The cells as a column of type `wanted` stores them, each still on its side of any threshold."""
+    if vector.type == wanted:
+        return vector.cells
+    if wanted.kind in CODED_KINDS:
+        vector = vector if vector.type.kind in CODED_KINDS else as_categories(vector)
+        return recode(vector.cells, match_categories(vector.type.categories, wanted.categories))
+    if vector.type.kind in CODED_KINDS:
+        return _parse_categories(vector, wanted, label)
+    blanks = vector.blanks()
+    if blanks.all():
+        return blank_cells(wanted, len(blanks))
+    if vector.type.unit[:4] != wanted.unit[:4]:
+        found, expected = (kind.unit or _CONTENTS[kind.kind] for kind in (vector.type, wanted))
+        raise ValueError(f"The model expects {expected} in {label}, which holds {found}. Convert the column.")
+    if wanted.kind == Kind.NUMBER:
+        return np.where(blanks, np.nan, vector.cells)
+    known = np.where(blanks, 0, vector.cells)
+    cells = _rescale_ticks(known, vector.type.unit, wanted.unit) if wanted.unit else _round_up(known)
+    return np.where(blanks, BLANK_INTEGER, cells)
+
+
+def match_categories(values: tuple[Any, ...], categories: tuple[Any, ...]) -> list[int]:
+    """Each value's code. Failing an equal category, it is the only one spelled the same but for case."""
+    code_of = {category: code for code, category in enumerate(categories)}
+    if all(value in code_of for value in values):
+        return [code_of[value] for value in values]
+    spellings = [str(category).casefold() for category in categories]
+    counts = Counter(spellings)
+    code_of_spelling = {spelling: code for code, spelling in enumerate(spellings) if counts[spelling] == 1}
+    return [code_of.get(value, code_of_spelling.get(str(value).casefold(), UNSEEN_CODE)) for value in values]
+
+
+def _parse_number(value: Any) -> float | None:
+    if not isinstance(value, str):
+        return value + 0
+    if value.lstrip("+-").isdecimal():
+        return int(value)
+    return float(value) if value.strip() else None
+
+
+def _parse_categories(vector: Vector, wanted: ColumnType, label: str) -> np.ndarray:
+    parsed = np.full(len(vector.type.categories) + 1, None)
+    for code, category in enumerate(vector.type.categories):
+        try:
+            parsed[code] = np.datetime64(str(category)) if wanted.unit else _parse_number(category)
+        except ValueError:
+            if (rows := np.flatnonzero(vector.cells == code)).size:
+                raise ValueError(
+                    f"Expected {_CONTENTS[wanted.kind]} in {label}, but row {rows[0]} holds "
+                    f"{category!r:.60}. Correct it, or make it blank."
+                ) from None
+    return convert(read_vector(parsed, label), wanted, label).take(vector.cells)
+
+
+def _round_up(numbers: np.ndarray) -> np.ndarray:
+    """Rounding up keeps `value <= threshold` as it is for any whole threshold."""
+    if numbers.dtype.kind != "f":
+        return numbers.astype(np.int64)
+    edge = np.nextafter(2.0**63, 0)
+    integers = np.ceil(numbers.astype(np.float64).clip(-edge, edge)).astype(np.int64)
+    return np.where(numbers > edge, _LAST_INTEGER, np.where(numbers < -edge, -_LAST_INTEGER, integers))
+
+
+def _rescale_ticks(ticks: np.ndarray, unit: str, wanted_unit: str) -> np.ndarray:
+    tick, wanted_tick = (np.ones(1, f"m8[{np.datetime_data(name)[0]}]")[0] for name in (unit, wanted_unit))
+    if tick < wanted_tick:
+        return -(-ticks // (wanted_tick // tick))
+    factor = tick // wanted_tick
+    edge = _LAST_INTEGER // factor
+    return ticks.clip(-edge, edge) * factor

@@ -1,0 +1,170 @@
+"""The tables that users pass, behind one interface."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fasttree.data.conversion import convert
+from fasttree.data.limits import check_shape
+from fasttree.data.schema import NUMBER, Columns, SparseCells
+from fasttree.data.vectors import CODED_KINDS, Vector, fits_a_float, is_from, read_vector, stored_numbers
+
+_NUMERAL = re.compile(r"[+-]?(((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][+-]?\d+)?|inf)|nan|")
+
+
+class Source(NamedTuple):
+    n_rows: int
+    n_columns: int
+    names: tuple[str, ...] | None
+    column: Callable[[int], Any]  # gives what `read_vector` takes
+    numbers: np.ndarray | SparseCells | None = None  # all the cells, if they are one block of numbers
+
+
+def open_source(X: Any) -> Source:
+    if isinstance(X, np.ndarray):
+        return _from_matrix(X)
+    if isinstance(X, Columns):
+        return _from_columns(X)
+    if is_from("pandas", X, "DataFrame"):
+        named = any(isinstance(name, str | tuple) for name in X.columns)
+        return _source(len(X), len(X.columns), X.columns if named else None, lambda index: X.iloc[:, index])
+    if is_from("polars", X, "DataFrame"):
+        return _source(X.height, X.width, X.columns, X.to_series)
+    if is_from("pyarrow", X, "Table", "RecordBatch"):
+        return _source(X.num_rows, X.num_columns, X.column_names, X.column)
+    if is_from("scipy.sparse", X, "sparray", "spmatrix"):
+        return _from_sparse(X)
+    if isinstance(X, Mapping):
+        return _from_mapping(X)
+    if isinstance(X, list | tuple):
+        return _from_rows(X)
+    if hasattr(X, "__array__") and not hasattr(X, "columns"):
+        return _from_matrix(np.asarray(X))
+    if hasattr(X, "__arrow_c_stream__"):
+        import pyarrow as pa
+
+        return open_source(pa.table(X))
+    advice = "Read the file with fasttree.read_table first." if isinstance(X, str | os.PathLike) else ""
+    raise ValueError(
+        f"X is a {type(X).__name__}, and must be an array, a list of rows, a sparse matrix, "
+        f"or a pandas, Polars or Arrow table. {advice}".strip()
+    )
+
+
+def as_vector(values: Any) -> Any:
+    """A list as an array that keeps each item's type; anything else as it is."""
+    return np.fromiter(values, object, len(values)) if isinstance(values, list | tuple | range) else values
+
+
+def _source(
+    n_rows: int, n_columns: int, names: Any, column: Callable[[int], Any], numbers: Any = None
+) -> Source:
+    check_shape(n_rows, n_columns)
+    return Source(n_rows, n_columns, None if names is None else tuple(map(str, names)), column, numbers)
+
+
+def _check_two_dimensions(shape: tuple[int, ...]) -> None:
+    if len(shape) != 2:
+        raise ValueError(
+            f"X has the shape {shape}, and must be 2D: rows by columns. Reshape your data: "
+            "X.reshape(-1, 1) is one column, and X.reshape(1, -1) or [row] is one row."
+        )
+
+
+def _from_matrix(X: np.ndarray) -> Source:
+    if X.dtype.names and X.ndim == 1:
+        return _from_mapping({name: X[name] for name in X.dtype.names})
+    _check_two_dimensions(X.shape)
+    n_rows, n_columns = X.shape
+    check_shape(n_rows, n_columns)
+    if is_from("numpy.ma", X, "MaskedArray"):
+        return Source(n_rows, n_columns, None, lambda index: X[:, index])
+    X = np.asarray(X)
+    if X.dtype.kind in "US":
+        return Source(n_rows, n_columns, None, lambda index: _restore_numbers(X[:, index]))
+    numbers = stored_numbers(X) if X.dtype.kind in "biuf" and fits_a_float(X) else None
+    cells = X if numbers is None else numbers
+    return Source(n_rows, n_columns, None, lambda index: cells[:, index], numbers)
+
+
+def _restore_numbers(texts: np.ndarray) -> Vector:
+    """NumPy turns numbers into text when an array holds both, so a column of numerals was one of numbers."""
+    vector = read_vector(texts, "X")
+    if vector.type.kind in CODED_KINDS and all(map(_NUMERAL.fullmatch, vector.type.categories)):
+        return Vector(NUMBER, convert(vector, NUMBER, "X"))
+    return vector
+
+
+def _from_rows(rows: Sequence[Any]) -> Source:
+    if rows and all(isinstance(row, Mapping) for row in rows):
+        names = dict.fromkeys(name for row in rows for name in row)
+        return _from_mapping({name: [row.get(name) for row in rows] for name in names})
+    try:
+        matrix = np.array(rows)
+    except ValueError:
+        lengths = [len(row) if hasattr(row, "__len__") else 1 for row in rows]
+        for row, length in enumerate(lengths):
+            if length != lengths[0]:
+                raise ValueError(
+                    f"Row {row} of X has {length} cells and row 0 has {lengths[0]}. Use None for a blank."
+                ) from None
+        return _from_matrix(np.array(rows, object))
+    # NumPy would turn numbers beside text into text, and round large integers beside floats.
+    is_exact = matrix.dtype.kind in "biu" or (matrix.dtype.kind == "f" and not (abs(matrix) >= 2**53).any())
+    return _from_matrix(matrix if is_exact else np.array(rows, object))
+
+
+def _from_mapping(columns: Mapping[Any, Any]) -> Source:
+    vectors = [as_vector(values) for values in columns.values()]
+    for name, vector in zip(columns, vectors, strict=True):
+        if isinstance(vector, str) or not hasattr(vector, "__len__") or getattr(vector, "ndim", 1) != 1:
+            raise ValueError(f"Column {name!r} of X must be a list of cells. For one row, pass [row].")
+        if len(vector) != len(vectors[0]):
+            raise ValueError(f"Column {name!r} has {len(vector)} rows, and the first has {len(vectors[0])}.")
+    return _source(len(vectors[0]) if vectors else 0, len(vectors), columns, vectors.__getitem__)
+
+
+def _from_sparse(X: Any) -> Source:
+    _check_two_dimensions(X.shape)
+    check_shape(*X.shape)
+    if X.dtype.kind == "c":
+        read_vector(np.empty(0, X.dtype), "X")
+    matrix = X.tocsc()
+    if not matrix.has_canonical_format or not matrix.data.all():
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+    if not fits_a_float(matrix.data):
+        raise ValueError("The sparse matrix holds whole numbers beyond 2^53. Pass it as a dense array.")
+    if matrix.nnz and not 0 <= matrix.indices.min() <= matrix.indices.max() < X.shape[0]:
+        raise ValueError("The sparse matrix holds an index outside its shape. Build it again.")
+    cells = SparseCells(
+        np.ascontiguousarray(matrix.indptr, np.int64),
+        np.ascontiguousarray(matrix.indices, np.int32),
+        np.ascontiguousarray(matrix.data, np.float64),
+    )
+    return Source(X.shape[0], X.shape[1], None, lambda index: _dense_column(cells, index, X.shape[0]), cells)
+
+
+def _dense_column(cells: SparseCells, index: int, n_rows: int) -> np.ndarray:
+    column = np.zeros(n_rows)
+    stored = slice(cells.starts[index], cells.starts[index + 1])
+    column[cells.rows[stored]] = cells.values[stored]
+    return column
+
+
+def _from_columns(X: Columns) -> Source:
+    cells, types = X.cells, X.schema.types
+
+    def column(index: int) -> Vector:
+        if isinstance(cells, SparseCells):
+            return Vector(NUMBER, _dense_column(cells, index, X.n_rows))
+        return Vector(types[index], cells[index] if isinstance(cells, tuple) else cells[:, index])
+
+    is_block = type(cells) is not tuple and not any(X.schema.kinds)
+    return _source(X.n_rows, len(types), X.schema.names, column, cells if is_block else None)

@@ -1,0 +1,148 @@
+"""What is to be predicted, and how much each row counts."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from fasttree.data.conversion import code_values, convert
+from fasttree.data.limits import check_quantities, check_total_weight
+from fasttree.data.schema import NUMBER, Kind
+from fasttree.data.sources import as_vector, open_source
+from fasttree.data.vectors import CODED_KINDS, is_from, read_vector
+
+_ROWS_WORTH_HASHING = 2000
+
+
+def one_column(y: Any, n_rows: int | None, label: str = "y") -> tuple[Any, str | None]:
+    """`y` as a vector of `n_rows` cells, and its name if it has one."""
+    name = None
+    if y is None:
+        raise ValueError(f"Fitting or scoring requires y to be passed, but the target {label} is None.")
+    if isinstance(y, list | tuple | range):
+        y = np.array(y, object) if len(y) and isinstance(y[0], list | tuple | np.ndarray) else as_vector(y)
+    elif is_from("pandas", y, "Series", "Index", "Categorical") or is_from("polars", y, "Series"):
+        name = getattr(y, "name", None)
+    elif not (
+        type(y) is np.ndarray or hasattr(y, "columns") or is_from("pyarrow", y, "Array", "ChunkedArray")
+    ):
+        y = np.asanyarray(y)
+    shape = getattr(y, "shape", None)
+    if shape is not None and len(shape) != 1:
+        if len(shape) != 2 or shape[1] != 1:
+            raise ValueError(
+                f"{label} has the shape {shape}, and must be 1D: one value for each row. "
+                "Several targets at once are not supported: fit a tree for each."
+            )
+        source = open_source(y)
+        name = source.names and source.names[0]
+        y = np.asanyarray(y).reshape(-1) if isinstance(y, np.ndarray) else source.column(0)
+    if n_rows is not None and len(y) != n_rows:
+        raise ValueError(f"{label} has {len(y)} values and the table has {n_rows} rows. They must be equal.")
+    if not len(y):
+        raise ValueError(f"{label} has no rows. Pass at least one.")
+    return y, name if isinstance(name, str) and name else None
+
+
+def read_classes(y: Any, label: str = "y") -> tuple[np.ndarray, np.ndarray]:
+    """The classes in order, in the labels' own type, and each row's place among them."""
+    is_text = type(y) is np.ndarray and y.dtype.kind in "US"
+    if type(y) is np.ndarray and (y.dtype.kind in "biu" or (is_text and len(y) < _ROWS_WORTH_HASHING)):
+        return code_values(y)
+    vector = read_vector(y, label)
+    _refuse_blanks(vector.blanks(), label)
+    if vector.type.kind in CODED_KINDS:
+        values, codes = vector.type.categories, vector.cells
+        dtype = y.dtype if is_text else object if isinstance(values[0], str) else None
+        classes = np.array(values, dtype)
+        if vector.type.kind == Kind.ORDERED:
+            used, codes = code_values(codes)
+            classes, places = code_values(classes[used])
+            codes = places.take(codes)
+    else:
+        classes, codes = code_values(vector.cells)
+    if vector.type.kind == Kind.TIME:
+        return classes.view(vector.type.unit), codes
+    if (
+        classes.dtype.kind == "f"
+        and not (whole := np.isfinite(classes) & (classes == np.floor(classes))).all()
+    ):
+        raise ValueError(
+            f"Unknown label type: {label} is continuous, with values such as {classes[~whole][0]}. "
+            "Use CARTRegressor for a quantity, or pass the classes as text."
+        )
+    dtype = getattr(y, "dtype", None)
+    return classes.astype(dtype) if isinstance(dtype, np.dtype) and dtype.kind in "iuf" else classes, codes
+
+
+def read_quantities(y: Any, label: str = "y") -> np.ndarray:
+    """A regression target as finite floats."""
+    values = _as_floats(y, label)
+    low, high = values.min(), values.max()
+    if low != low:
+        _refuse_blanks(np.isnan(values), label)
+    check_quantities(values, float(low), float(high))
+    return values
+
+
+def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
+    if sample_weight is None:
+        return None
+    if isinstance(sample_weight, numbers.Real):
+        sample_weight = np.full(n_rows, sample_weight)
+    weights = _as_floats(one_column(sample_weight, n_rows, "sample_weight")[0], "sample_weight")
+    if not (weights.min() >= 0 and weights.max() < np.inf):
+        row = int(np.argmin((weights >= 0) & (weights < np.inf)))
+        raise ValueError(
+            f"sample_weight is {weights[row]} in row {row}, and must be finite and not negative."
+        )
+    _check_total(weights)
+    return weights
+
+
+def class_factors(
+    class_weight: Any, classes: np.ndarray, codes: np.ndarray, weights: np.ndarray | None
+) -> np.ndarray:
+    """What `class_weight` multiplies each class's weight by."""
+    if not isinstance(class_weight, Mapping):  # "balanced"
+        totals = np.bincount(codes, weights, len(classes))
+        present = totals > 0
+        return np.divide(totals.sum() / present.sum(), totals, out=np.zeros(len(classes)), where=present)
+    known = classes.tolist()
+    unknown = class_weight.keys() - set(known)
+    # A fold may lack a class, so a spare key is a mistake only beside a class that has none.
+    if unknown and len(class_weight) - len(unknown) < len(known):
+        raise ValueError(
+            f"class_weight names {min(unknown, key=repr)!r}, which is not a class. "
+            f"The classes are {known!r:.200}."
+        )
+    return np.array([class_weight.get(label, 1) for label in known], np.float64)
+
+
+def weigh_classes(factors: np.ndarray, codes: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        weights = factors.take(codes) if weights is None else factors.take(codes) * weights
+    _check_total(weights)
+    return weights
+
+
+def _check_total(weights: np.ndarray) -> None:
+    with np.errstate(over="ignore"):
+        check_total_weight(float(weights.sum()))
+
+
+def _as_floats(values: Any, label: str) -> np.ndarray:
+    if not (type(values) is np.ndarray and values.dtype.kind in "biuf"):
+        values = convert(read_vector(values, label), NUMBER, label)
+    return np.require(values, np.float64, ["C", "A"])
+
+
+def _refuse_blanks(blanks: np.ndarray, label: str) -> None:
+    if blanks.any():
+        raise ValueError(
+            f"{label} is blank (NaN or None) in {np.count_nonzero(blanks):,} of its rows, first in row "
+            f"{blanks.argmax()}. Leave those rows out, or fill them in."
+        )

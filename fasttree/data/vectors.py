@@ -1,0 +1,272 @@
+"""One column, from whichever library, as typed cells."""
+
+from __future__ import annotations
+
+import datetime
+import decimal
+import numbers
+import sys
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fasttree.data.schema import BLANK_CODE, BLANK_INTEGER, NUMBER, ColumnType, Kind
+
+EXACT_IN_FLOAT = 2**53
+TIME_UNITS = ("D", "s", "ms", "us", "ns")
+INTEGER = ColumnType(Kind.INTEGER)
+CODED_KINDS = (Kind.ORDERED, Kind.CATEGORY)
+# What the kernels read each NumPy type as, without loss.
+_STORAGE = {"b1": "u1", "u1": "u1", "f2": "f4", "f4": "f4", "u4": "i8", "u8": "i8", "i8": "i8"}
+_STORAGE |= dict.fromkeys(["i1", "i2", "u2", "i4"], "i4")
+
+
+class CellTypeError(ValueError, TypeError):
+    """A cell holds something that no column can."""
+
+
+class Vector(NamedTuple):
+    type: ColumnType
+    cells: np.ndarray
+
+    def blanks(self) -> np.ndarray:
+        if self.type.kind == Kind.NUMBER:
+            return np.isnan(self.cells)
+        return self.cells < 0 if self.type.kind in CODED_KINDS else self.cells == BLANK_INTEGER
+
+
+def is_from(library: str, value: object, *class_names: str) -> bool:
+    """Whether `value` is of one of a library's classes, without importing the library."""
+    module = sys.modules.get(library)
+    return module is not None and isinstance(value, tuple(getattr(module, name) for name in class_names))
+
+
+def read_vector(values: Any, label: str, mixed_as_text: bool = False) -> Vector:
+    """Type a NumPy, pandas, Polars or Arrow vector. `label` names it in messages."""
+    if isinstance(values, Vector):
+        return values
+    if is_from("pandas", values, "Series", "Index", "Categorical"):
+        if values.dtype.name == "category":
+            coded = getattr(values, "array", values)
+            return _from_dictionary(coded.codes, coded.categories.tolist(), coded.ordered)
+        if hasattr(getattr(values, "array", None), "__arrow_array__") or hasattr(values.dtype, "tz"):
+            import pyarrow as pa
+
+            values = pa.array(values)
+        else:
+            values = np.asarray(values)
+    elif is_from("polars", values, "Series"):
+        values = values.to_numpy() if values.dtype.is_object() else values.to_arrow()
+    if isinstance(values, np.ndarray):
+        return _from_numpy(values, label, mixed_as_text)
+    return _from_arrow(values, label)
+
+
+def stored_numbers(array: np.ndarray) -> np.ndarray:
+    """An array of numbers as a type that the kernels read; the array itself where it is one."""
+    storage = _STORAGE.get(array.dtype.str[1:], "f8")
+    return array.view(np.uint8) if array.dtype.kind == "b" else np.require(array, storage, "A")
+
+
+def fits_a_float(array: np.ndarray) -> bool:
+    if array.dtype.kind not in "iu" or array.itemsize < 8 or not array.size:
+        return True
+    return int(array.min()) >= -EXACT_IN_FLOAT and int(array.max()) <= EXACT_IN_FLOAT
+
+
+def plain_category(value: Any) -> str | bool | int | float | None:
+    """A category as text, a truth value or a number, which is what a model file holds. None is a blank."""
+    if type(value) is str or value is None:
+        return value
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if isinstance(value, numbers.Integral):
+        return int(value)
+    if isinstance(value, float | np.floating):
+        return None if value != value else int(value) if float(value).is_integer() else float(value)
+    return value.decode() if isinstance(value, bytes) else str(value)
+
+
+def recode(codes: np.ndarray, new_codes: Sequence[int]) -> np.ndarray:
+    """Replace each code by its entry in `new_codes`. Blanks stay blank."""
+    return np.array([*new_codes, BLANK_CODE], np.int32).take(codes)
+
+
+def _from_dictionary(codes: np.ndarray, entries: list[Any], ordered: bool, all_used: bool = False) -> Vector:
+    """Code the values afresh, so that a dictionary's order and its unused entries do not matter."""
+    values = [plain_category(entry) for entry in entries]
+    if not (ordered or all_used):
+        used = np.zeros(len(values) + 1, bool)
+        used[codes] = True
+        values = [value if is_used else None for value, is_used in zip(values, used.tolist(), strict=False)]
+    distinct: list[Any] = [value for value in dict.fromkeys(values) if value is not None]
+    if not distinct:
+        return Vector(NUMBER, np.full(len(codes), np.nan, np.float32))
+    if len({isinstance(value, str) for value in distinct}) > 1:
+        texts = [value if value is None else str(value) for value in values]
+        return _from_dictionary(codes, texts, ordered, all_used=True)
+    categories = tuple(distinct if ordered else sorted(distinct))
+    code_of = {category: code for code, category in enumerate(categories)}
+    cells = recode(codes, [code_of.get(value, BLANK_CODE) for value in values])
+    return Vector(ColumnType(Kind.ORDERED if ordered else Kind.CATEGORY, categories), cells)
+
+
+def _from_numpy(array: np.ndarray, label: str, mixed_as_text: bool) -> Vector:
+    if is_from("numpy.ma", array, "MaskedArray"):
+        return _from_objects(np.array(array.tolist(), object), label, mixed_as_text)
+    kind = array.dtype.kind
+    if kind == "b":
+        return _from_dictionary(array.astype(np.int8), [False, True], ordered=False)
+    if kind in "fiu":
+        return Vector(NUMBER, stored_numbers(array)) if fits_a_float(array) else _from_integers(array, label)
+    if kind in "mM":
+        unit, step = np.datetime_data(array.dtype)
+        if unit not in TIME_UNITS or step != 1 or (kind, unit) == ("m", "D"):
+            unit = unit if unit in TIME_UNITS[1:] else "ns" if unit in ("ps", "fs", "as") else "s"
+        times = np.require(array, f"{kind}8[{unit}]", "A")
+        return Vector(ColumnType(Kind.TIME, unit=times.dtype.name), times.view(np.int64))
+    if kind == "c":
+        raise CellTypeError(f"Complex data not supported: split {label} into its real and imaginary parts.")
+    return _from_objects(array.astype(object, copy=False), label, mixed_as_text)
+
+
+def _from_integers(known: np.ndarray, label: str, blanks: np.ndarray | None = None) -> Vector:
+    """Whole numbers that a float would round. `blanks` says which rows `known` leaves out."""
+    if int(known.min()) > BLANK_INTEGER and int(known.max()) < 2**63:
+        column_type, known, blank = INTEGER, known.astype(np.int64, copy=False), float(BLANK_INTEGER)
+    elif max(-int(known.min()), int(known.max())) < 2**1023 and len(np.unique(known)) == len(
+        np.unique(known.astype(np.float64))
+    ):
+        column_type, known, blank = NUMBER, known.astype(np.float64), np.nan
+    else:
+        raise ValueError(
+            f"The whole numbers in {label} reach ±2^63, where they cannot be told apart. "
+            "Subtract a constant, or pass them as text."
+        )
+    if blanks is None:
+        return Vector(column_type, np.require(known, requirements="A"))
+    cells = np.full(len(blanks), blank, known.dtype)
+    cells[~blanks] = known
+    return Vector(column_type, cells)
+
+
+def _from_objects(array: np.ndarray, label: str, mixed_as_text: bool) -> Vector:
+    import pyarrow as pa
+
+    try:
+        arrow = pa.array(array, from_pandas=True)
+        if arrow.type in (pa.string(), pa.bool_(), pa.int64(), pa.float64(), pa.null()):
+            return _from_arrow(arrow, label)
+    except (pa.ArrowException, OverflowError, TypeError, ValueError):
+        pass  # Arrow refuses a mixture, or guesses at it: look at the cells instead.
+    values = [None if _is_blank(value) else value for value in array]
+    sorts = {_sort_of(value, label, row): row for row, value in enumerate(values) if value is not None}
+    if sorts.keys() <= {"a whole number", "a number"}:
+        blanks = np.array([value is None for value in values])
+        known = array[~blanks]
+        if sorts.keys() == {"a whole number"} and np.abs(known).max() > EXACT_IN_FLOAT:
+            return _from_integers(known, label, blanks)
+        return Vector(NUMBER, np.array(values, np.float64))
+    if sorts.keys() == {"a date"}:
+        return _from_dates(values, label)
+    if sorts.keys() == {"a duration"}:
+        return _from_numpy(np.array(values, "m8[us]"), label, False)
+    if sorts.keys() == {"a time of day"}:
+        return _from_arrow(pa.array(values), label)
+    if sorts.keys() == {"text"} or mixed_as_text:
+        return _from_dictionary(np.arange(len(values)), values, ordered=False, all_used=True)
+    examples = " and ".join(f"{sort} ({values[row]!r:.40} in row {row})" for sort, row in sorts.items())
+    raise CellTypeError(f"There is both {examples} in {label}. Use one type, with None for a blank.")
+
+
+def _from_dates(values: list[Any], label: str) -> Vector:
+    def without_zone(value: Any) -> Any:
+        if hasattr(value, "to_datetime64"):  # pandas, whose nanoseconds NumPy would drop
+            return value.to_datetime64()
+        offset = value.utcoffset() if isinstance(value, datetime.datetime) else None
+        return value if offset is None else (value - offset).replace(tzinfo=None)
+
+    return _from_numpy(np.array([without_zone(value) for value in values], "M8"), label, False)
+
+
+def _is_blank(value: Any) -> bool:
+    if isinstance(value, float | np.generic | datetime.date | decimal.Decimal):
+        return bool(value != value)
+    return value is None or type(value).__name__ == "NAType"
+
+
+def _sort_of(value: Any, label: str, row: int) -> str:
+    if isinstance(value, str | bytes):
+        return "text"
+    if isinstance(value, datetime.timedelta | np.timedelta64):
+        return "a duration"
+    if isinstance(value, numbers.Integral | np.bool_):
+        return "a whole number"
+    if isinstance(value, numbers.Real | decimal.Decimal):
+        return "a number"
+    if isinstance(value, datetime.date | np.datetime64):
+        return "a date"
+    if isinstance(value, datetime.time):
+        return "a time of day"
+    raise CellTypeError(
+        f"Row {row} of {label} holds a {type(value).__name__}. "
+        "Each cell of the argument must be a string, a number, a date or None."
+    )
+
+
+def _from_arrow(array: Any, label: str) -> Vector:
+    import pyarrow as pa
+
+    types, arrow_type = pa.types, array.type
+    if types.is_floating(arrow_type) or types.is_null(arrow_type):
+        numeric = array if arrow_type in (pa.float32(), pa.float64()) else array.cast(pa.float32())
+        return Vector(NUMBER, _filled(numeric, f"f{numeric.type.byte_width}", np.nan))
+    if types.is_integer(arrow_type):
+        integers = _filled(array, str(arrow_type), 0)
+        if not array.null_count:
+            return _from_numpy(integers, label, False)
+        blanks = _filled(array.is_null().cast(pa.uint8()), "?", False)
+        if fits_a_float(integers):
+            return Vector(NUMBER, np.where(blanks, np.nan, integers))
+        return _from_integers(integers[~blanks], label, blanks)
+    if types.is_decimal(arrow_type):  # through text, since Arrow's direct cast is not correctly rounded
+        return _from_arrow(array.cast(pa.string()).cast(pa.float64()), label)
+    if types.is_boolean(arrow_type):
+        return _from_dictionary(
+            _filled(array.cast(pa.int8()), "i1", BLANK_CODE), [False, True], ordered=False
+        )
+    if types.is_temporal(arrow_type) and not types.is_interval(arrow_type):
+        unit = getattr(arrow_type, "unit", "D" if types.is_date32(arrow_type) else "ms")
+        scale = "datetime64" if types.is_timestamp(arrow_type) or types.is_date(arrow_type) else "timedelta64"
+        ticks = array.cast(f"int{arrow_type.bit_width}").cast(pa.int64())
+        return Vector(ColumnType(Kind.TIME, unit=f"{scale}[{unit}]"), _filled(ticks, "i8", BLANK_INTEGER))
+    if types.is_nested(arrow_type) or isinstance(arrow_type, pa.BaseExtensionType):
+        raise CellTypeError(f"The type of {label} is {arrow_type}. Convert it to numbers, text or dates.")
+    is_coded = types.is_dictionary(arrow_type)
+    coded = array if is_coded else array.dictionary_encode()
+    if isinstance(coded, pa.ChunkedArray):
+        coded = coded.combine_chunks()
+    codes = _filled(coded.indices.cast(pa.int32()), "i4", BLANK_CODE)
+    return _from_dictionary(codes, coded.dictionary.to_pylist(), coded.type.ordered, all_used=not is_coded)
+
+
+def _filled(array: Any, dtype: str, blank: float) -> np.ndarray:
+    """An Arrow array's values, read from its buffers: `to_numpy` would import pandas, which is slow."""
+    parts = []
+    for chunk in getattr(array, "chunks", [array]):
+        if not len(chunk):
+            continue
+        validity, data = chunk.buffers()
+        end = chunk.offset + len(chunk)
+        part = np.frombuffer(data, dtype, end)[chunk.offset :]
+        if chunk.null_count:
+            bits = np.frombuffer(validity, np.uint8)[chunk.offset // 8 : (end + 7) // 8]
+            known = np.unpackbits(bits, bitorder="little")[chunk.offset % 8 :][: len(chunk)]
+            part = np.where(known.view(bool), part, np.array(blank, dtype))
+        parts.append(part)
+    return (
+        np.require(parts[0], requirements="A")
+        if len(parts) == 1
+        else np.concatenate([np.empty(0, dtype), *parts])
+    )
