@@ -1,0 +1,195 @@
+"""The parameters and the steps that every estimator shares."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, TypeVar
+
+import numpy as np
+
+from fasttree.data.columns import as_columns, conform
+from fasttree.data.limits import MAX_ROWS
+from fasttree.data.schema import Columns, Schema, Target
+from fasttree.data.target import one_column, read_weights
+from fasttree.data.threads import count_threads
+from fasttree.estimators import parameters
+from fasttree.estimators.fitted import FittedTree
+from fasttree.estimators.parameters import CROSS_VALIDATED, VALIDATED
+from fasttree.estimators.protocol import Bunch, parameter_defaults, warn_of_column_vector
+from fasttree.estimators.saving import save
+from fasttree.growth.table import Table
+from fasttree.learning import learn
+from fasttree.learning.settings import Settings
+from fasttree.model.model import TreeModel
+from fasttree.pruning.cost_complexity import pruning_path
+
+Self = TypeVar("Self", bound="TreeEstimator")
+
+
+class Task(NamedTuple):
+    """`y` as the learner takes it, with what gives it meaning."""
+
+    target: Target
+    classes: np.ndarray | None = None
+    class_factors: np.ndarray | None = None  # from class_weight
+    costs: np.ndarray | None = None
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class TreeEstimator(FittedTree):
+    """A subclass declares its own parameters as fields, and says in `_own_settings` what they ask for."""
+
+    max_depth: int | None = None
+    max_leaf_nodes: int | None = None
+    min_samples_split: int | float = 2
+    min_samples_leaf: int | float = 1
+    min_weight_fraction_leaf: float = 0.0
+    ccp_alpha: float = 0.0
+    prune: str | None = None
+    cv: Any = "auto"
+    validation_fraction: float = 0.25
+    categorical_features: Any = None
+    random_state: Any = None
+    n_jobs: int | None = None
+    verbose: int = 0
+
+    _options: ClassVar[dict[str, tuple[parameters.Option, ...]]] = parameters.OPTIONS
+
+    def fit(self: Self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None) -> Self:
+        """Grow a tree and prune it. `X_val` and `y_val` serve "reduced-error" and "early-stop" pruning."""
+        self._check_parameters()
+        n_threads = count_threads(self.n_jobs)
+        table = self._read_table(X, n_threads)
+        columns = table.columns if isinstance(table, Table) else table
+        values, target_name = one_column(y, columns.n_rows)
+        warn_of_column_vector(y)
+        task = self._read_task(values, read_weights(sample_weight, columns.n_rows), columns.schema)
+        validation = self._read_validation(X_val, y_val, columns.schema, task)
+        with _progress_bar(self.verbose) as progress:
+            settings = self._settings(columns.schema, task, n_threads, progress)
+            learned = learn(table, task.target, settings, validation)
+        self._adopt(TreeModel(learned.tree, columns.schema, task.classes, task.costs, target_name))
+        self._keep_cv_results(learned.ccp_alpha, learned.cv_results)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Each row's class or value."""
+        columns = self._conform(X)
+        return self._predictor.predict(columns, self.n_jobs)
+
+    def apply(self, X: Any) -> np.ndarray:
+        """The node at which each row ends; the heaviest, if blanks divide the row."""
+        columns = self._conform(X)
+        return self._predictor.apply(columns, self.n_jobs)
+
+    def decision_path(self, X: Any) -> Any:
+        """A SciPy sparse matrix of rows by nodes, with the share of each row that visits each node."""
+        from scipy.sparse import csr_matrix
+
+        columns = self._conform(X)
+        starts, nodes, shares = self._predictor.paths(columns)
+        return csr_matrix((shares, nodes, starts), shape=(columns.n_rows, self.model_.tree.n_nodes))
+
+    def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
+        """The values of `ccp_alpha` at which the tree shrinks (`ccp_alphas`), and its leaves' `impurities`."""
+        unpruned = type(self)(**self.get_params()).set_params(ccp_alpha=0.0)
+        if self.prune in CROSS_VALIDATED:
+            unpruned.set_params(**self._without_cross_validation())
+        model = unpruned.fit(X, y, sample_weight).model_
+        alphas, impurities = pruning_path(model.tree, model.costs)
+        return Bunch(ccp_alphas=alphas, impurities=impurities)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model as JSON, for `fasttree.load`."""
+        save(self, path)
+
+    def _own_settings(self, schema: Schema, target: Target) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def _read_task(self, y: Any, weights: np.ndarray | None, schema: Schema) -> Task:
+        raise NotImplementedError
+
+    def _read_validation_target(self, y_val: Any, task: Task) -> Target:
+        raise NotImplementedError
+
+    def _pruning(self) -> str | None:
+        """The pruning method, with "auto" resolved into the algorithm's own."""
+        return None if self.prune == "auto" else self.prune
+
+    def _without_cross_validation(self) -> dict[str, Any]:
+        """The parameters that grow the tree which cross-validation would prune."""
+        return {"prune": None}
+
+    def _check_parameters(self) -> None:
+        given = vars(self)
+        for name, default in parameter_defaults(type(self)).items():
+            if given[name] is not default and name in self._options:
+                parameters.check_option(name, given[name], self._options[name])
+        if self.ccp_alpha > 0 and self.prune in CROSS_VALIDATED:
+            raise ValueError(f"prune={self.prune!r} chooses ccp_alpha itself. Pass only one of the two.")
+
+    def _read_table(self, X: Any, n_threads: int) -> Columns | Table:
+        if not isinstance(X, Table):
+            return as_columns(X, self.categorical_features, n_threads)
+        if self.categorical_features is not None:
+            declared = as_columns(X.columns, self.categorical_features, n_threads)
+            if declared.schema != X.columns.schema:
+                return declared
+        return X
+
+    def _read_validation(self, X_val: Any, y_val: Any, schema: Schema, task: Task) -> tuple[Columns, Target] | None:
+        if X_val is None and y_val is None:
+            return None
+        if X_val is None or y_val is None:
+            raise ValueError("X_val and y_val go together. Pass both, or neither.")
+        if self.prune not in VALIDATED:
+            raise ValueError(
+                f"X_val would be ignored with prune={self.prune!r}. Leave it out, or prune by "
+                "'reduced-error' or 'early-stop'."
+            )
+        columns = conform(X_val.columns if isinstance(X_val, Table) else X_val, schema)
+        return columns, self._read_validation_target(one_column(y_val, columns.n_rows, "y_val")[0], task)
+
+    def _settings(
+        self, schema: Schema, task: Task, n_threads: int, progress: Callable[[float], None] | None
+    ) -> Settings:
+        target, prune = task.target, self._pruning()
+        fold_seed, column_seed = parameters.draw_seeds(self.random_state)
+        return Settings(
+            max_depth=self.max_depth and min(int(self.max_depth), MAX_ROWS),
+            max_leaf_nodes=self.max_leaf_nodes and min(int(self.max_leaf_nodes), MAX_ROWS),
+            min_samples_split=parameters.count_rows(self.min_samples_split, target, least=2),
+            min_samples_leaf=parameters.count_rows(self.min_samples_leaf, target, least=1),
+            min_weight_fraction_leaf=float(self.min_weight_fraction_leaf),
+            costs=task.costs,
+            ccp_alpha=float(self.ccp_alpha),
+            prune=prune,
+            cv=parameters.resolve_folds(self.cv, target) if prune in CROSS_VALIDATED else "auto",
+            validation_fraction=float(self.validation_fraction),
+            fold_seed=fold_seed,
+            column_seed=column_seed,
+            n_threads=n_threads,
+            progress=progress,
+            **self._own_settings(schema, target),
+        )
+
+    def _keep_cv_results(self, ccp_alpha: float | None, cv_results: dict[str, np.ndarray] | None) -> None:
+        for name, value in (("ccp_alpha_", ccp_alpha), ("cv_results_", cv_results)):
+            if value is None:
+                vars(self).pop(name, None)
+            else:
+                setattr(self, name, value)
+
+
+@contextmanager
+def _progress_bar(verbose: int) -> Iterator[Callable[[float], None] | None]:
+    if not verbose:
+        yield None
+        return
+    from tqdm import tqdm
+
+    with tqdm(total=100, desc="Fitting", bar_format="{l_bar}{bar}| {elapsed}", leave=False) as bar:
+        yield lambda done: bar.update(max(0, min(int(100 * done), 100) - bar.n))

@@ -1,0 +1,43 @@
+"""C4.5."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from fasttree.data.schema import Schema, Target
+from fasttree.estimators.classifier import TreeClassifier
+from fasttree.estimators.saving import saveable
+
+
+@saveable
+@dataclass(kw_only=True, eq=False, repr=False)
+class C45Classifier(TreeClassifier):
+    """Quinlan's C4.5 release 8: gain ratio, fractional rows for blanks, and error-based pruning.
+
+    `prune=None` leaves it unpruned. `textbook=True` follows the books instead: no penalty for thresholds,
+    no least branch size, and no pruning unless asked. docs/api.md describes every parameter.
+    """
+
+    prune: str | None = "auto"
+    confidence: float = 0.25
+    min_cases: float = 2
+    subtree_raising: bool = True
+    min_gain: float = 0.0
+    above_average_gain: bool = True
+    textbook: bool = False
+
+    def _pruning(self) -> str | None:
+        return "error" if self.prune == "auto" and not self.textbook else super()._pruning()
+
+    def _own_settings(self, schema: Schema, target: Target) -> dict[str, Any]:
+        return {
+            "algorithm": "c45",
+            "criterion": "entropy",
+            "confidence": float(self.confidence),
+            "min_cases": float(self.min_cases),
+            "subtree_raising": bool(self.subtree_raising),
+            "min_gain": float(self.min_gain),
+            "above_average_gain": bool(self.above_average_gain),
+            "textbook": bool(self.textbook),
+        }

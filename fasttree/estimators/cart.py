@@ -1,0 +1,102 @@
+"""CART: binary trees for classes and for quantities."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from fasttree.data.schema import Schema, Target
+from fasttree.estimators.base import TreeEstimator
+from fasttree.estimators.classifier import TreeClassifier
+from fasttree.estimators.parameters import (
+    CROSS_VALIDATED,
+    OPTIONS,
+    Option,
+    count_columns,
+    monotonic_directions,
+    one_of,
+)
+from fasttree.estimators.regressor import TreeRegressor
+from fasttree.estimators.saving import saveable
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class CART(TreeEstimator):
+    criterion: str
+    missing: str = "learned"
+    category_penalty: bool | str = "auto"
+    max_features: int | float | str | None = None
+    min_impurity_decrease: float = 0.0
+    monotonic_cst: Any = None
+
+    @property
+    def max_features_(self) -> int:
+        return count_columns(self.max_features, self.n_features_in_)
+
+    def _own_settings(self, schema: Schema, target: Target) -> dict[str, Any]:
+        n_searched = count_columns(self.max_features, len(schema.types))
+        constraints = self.monotonic_cst
+        return {
+            "algorithm": "cart",
+            "criterion": "entropy" if self.criterion == "log_loss" else self.criterion,
+            "missing": self.missing,
+            "category_penalty": self._penalises_categories(),
+            "max_features": n_searched if n_searched < len(schema.types) else None,
+            "min_impurity_decrease": float(self.min_impurity_decrease),
+            "monotonic_cst": None if constraints is None else monotonic_directions(constraints, schema, target.n_classes),
+        }
+
+    def _penalises_categories(self) -> bool:
+        return self.prune in CROSS_VALIDATED if self.category_penalty == "auto" else bool(self.category_penalty)
+
+    def _without_cross_validation(self) -> dict[str, Any]:
+        return {"prune": None, "category_penalty": self._penalises_categories()}
+
+
+@saveable
+@dataclass(kw_only=True, eq=False, repr=False)
+class CARTClassifier(CART, TreeClassifier):
+    """A binary classification tree that cuts numbers and groups categories.
+
+    With default parameters it is unpruned, and stands in for scikit-learn's `DecisionTreeClassifier`.
+    `prune="cv"` chooses its size by cross-validation. docs/api.md describes every parameter.
+    """
+
+    criterion: str = "gini"
+
+    _options: ClassVar[dict[str, tuple[Option, ...]]] = OPTIONS | {"criterion": (one_of("gini", "entropy", "log_loss"),)}
+
+
+@saveable
+@dataclass(kw_only=True, eq=False, repr=False)
+class CARTRegressor(CART, TreeRegressor):
+    """A binary regression tree that cuts numbers and groups categories.
+
+    With default parameters it is unpruned, and stands in for scikit-learn's `DecisionTreeRegressor`.
+    `prune="cv"` chooses its size by cross-validation. docs/api.md describes every parameter.
+    """
+
+    criterion: str = "squared_error"
+
+    _options: ClassVar[dict[str, tuple[Option, ...]]] = OPTIONS | {
+        "criterion": (one_of("squared_error", "absolute_error", "poisson"),)
+    }
+
+    def _own_settings(self, schema: Schema, target: Target) -> dict[str, Any]:
+        if self.criterion == "poisson":
+            counted = target.values if target.weights is None else np.where(target.weights > 0, target.values, 0)
+            if counted.min() < 0:
+                raise ValueError(
+                    f"y is negative in row {counted.argmin()}, which criterion='poisson' does not allow. "
+                    "Use 'squared_error'."
+                )
+            if counted.max() == 0:
+                raise ValueError("y is 0 in every row, and criterion='poisson' needs a positive sum.")
+        return super()._own_settings(schema, target)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self.criterion == "poisson"
+        return tags

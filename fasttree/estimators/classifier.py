@@ -1,0 +1,88 @@
+"""What all classifiers share."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from fasttree.data.conversion import match_categories
+from fasttree.data.limits import check_classes
+from fasttree.data.schema import Schema, Target
+from fasttree.data.target import class_factors, one_column, read_classes, read_weights, weigh_classes
+from fasttree.estimators.base import Task, TreeEstimator
+from fasttree.estimators.parameters import cost_matrix
+
+_FEW_CLASSES = 20
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class TreeClassifier(TreeEstimator):
+    class_weight: Any = None
+    costs: dict[tuple[Any, Any], float] | None = None
+
+    _estimator_type: ClassVar[str] = "classifier"
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The labels, in the order of `predict_proba`'s columns."""
+        classes = self._model.classes
+        assert classes is not None
+        return classes
+
+    @property
+    def n_classes_(self) -> int:
+        return len(self.classes_)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Each class's share of the training weight where each row ends."""
+        columns = self._conform(X)
+        return self._predictor.probabilities(columns, self.n_jobs)
+
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy: the share of the weight that is predicted right."""
+        predicted = self.predict(X)
+        codes = _place_among(self.classes_, one_column(y, len(predicted))[0], "y")
+        right = (codes >= 0) & (self.classes_[codes.clip(0)] == predicted)
+        return float(np.average(right, weights=read_weights(sample_weight, len(predicted))))
+
+    def _read_task(self, y: Any, weights: np.ndarray | None, schema: Schema) -> Task:
+        classes, codes = read_classes(y)
+        check_classes(len(classes), schema)
+        if len(classes) > max(_FEW_CLASSES, len(codes) / 2):
+            warnings.warn(
+                f"y has {len(classes):,} classes in {len(codes):,} rows, so it looks like a number or an "
+                "identifier. If it is a quantity, use regression.",
+                stacklevel=3,
+            )
+        factors = None
+        if self.class_weight is not None:
+            factors = class_factors(self.class_weight, classes, codes, weights)
+            weights = weigh_classes(factors, codes, weights)
+        costs = cost_matrix(self.costs, classes) if self.costs else None
+        return Task(Target(codes, len(classes), weights), classes, factors, costs)
+
+    def _read_validation_target(self, y_val: Any, task: Task) -> Target:
+        assert task.classes is not None
+        codes = _place_among(task.classes, y_val, "y_val")
+        known = codes >= 0
+        if not known.any():
+            raise ValueError(f"y_val has none of y's classes, which are {task.classes.tolist()!r:.200}.")
+        # Every tree is wrong about a class that it never saw, so such rows cannot help to choose one.
+        codes, weights = codes.clip(0), None if known.all() else known.astype(np.float64)
+        if task.class_factors is not None:
+            weights = weigh_classes(task.class_factors, codes, weights)
+        return Target(codes, len(task.classes), weights)
+
+
+def _place_among(classes: np.ndarray, y: Any, label: str) -> np.ndarray:
+    """Each row's index in `classes`, or a negative number."""
+    found, codes = read_classes(y, label)
+    found = found.astype(classes.dtype) if found.dtype.kind == classes.dtype.kind == "M" else found
+    return np.array(match_categories(tuple(found.tolist()), tuple(classes.tolist())), np.int32).take(codes)

@@ -1,0 +1,195 @@
+"""What a fitted estimator tells about itself, and the forms that it can be written in."""
+
+from __future__ import annotations
+
+import copy
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from fasttree.data.columns import conform
+from fasttree.data.schema import Columns, Schema
+from fasttree.data.vectors import is_from
+from fasttree.estimators.parameters import NOT_NEGATIVE, check_option, whole
+from fasttree.estimators.protocol import Estimator, NotFittedError, sklearn_exception
+from fasttree.growth.table import Table
+from fasttree.model.importance import column_importances
+from fasttree.model.model import TreeModel
+from fasttree.model.prediction import Predictor
+from fasttree.model.tree import Tree
+from fasttree.model.validation import validated, without_caches
+from fasttree.pruning.cost_complexity import best_subtree, prune_at
+
+Self = TypeVar("Self", bound="FittedTree")
+
+
+class FittedTree(Estimator):
+    """Everything here is read from `model_`. The exports are imported when they are first used."""
+
+    model_: TreeModel
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "model_" in vars(self)
+
+    @property
+    def tree_(self) -> Tree:
+        """The tree as read-only flat arrays."""
+        tree = self._model.tree
+        if tree.depth.flags.writeable:
+            derived = (tree.is_leaf, tree.first_child, tree.parent, tree.depth)
+            for owner in (tree, tree.splits, tree.surrogates):
+                for array in (*vars(owner).values(), *derived):
+                    if isinstance(array, np.ndarray):
+                        array.flags.writeable = False
+        return tree
+
+    @property
+    def schema_(self) -> Schema:
+        """The columns' names, kinds and categories."""
+        return self._model.schema
+
+    @property
+    def target_name_(self) -> str | None:
+        """The name of `y`, if it had one. It can be set."""
+        return self._model.target_name
+
+    @target_name_.setter
+    def target_name_(self, name: str | None) -> None:
+        self._adopt(replace(self._model, target_name=None if name is None else str(name)))
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.schema_.types)
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        if self.schema_.names is None:
+            raise AttributeError("feature_names_in_ is set only by a table whose columns have names.")
+        return np.array(self.schema_.names, object)
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each column's share of the impurity that the splits remove."""
+        return column_importances(self._model.tree, self.n_features_in_)
+
+    def get_depth(self) -> int:
+        return int(self._model.tree.depth[-1])
+
+    def get_n_leaves(self) -> int:
+        return self._model.tree.n_leaves
+
+    def pruned(self: Self, *, max_leaves: int | None = None, ccp_alpha: float | None = None) -> Self:
+        """A copy with the best subtree of at most `max_leaves` leaves, or the one that `ccp_alpha` picks."""
+        model = self._model
+        if max_leaves is not None and ccp_alpha is None:
+            check_option("max_leaves", max_leaves, (whole(1, 2**63 - 1),))
+            tree = best_subtree(model.tree, min(int(max_leaves), model.tree.n_leaves), model.costs)
+        elif ccp_alpha is not None and max_leaves is None:
+            check_option("ccp_alpha", ccp_alpha, (NOT_NEGATIVE,))
+            tree = prune_at(model.tree, float(ccp_alpha), model.costs)
+        else:
+            raise ValueError("pruned takes either max_leaves or ccp_alpha. Pass one of them.")
+        smaller = copy.copy(self)
+        if tree.n_nodes < model.tree.n_nodes:
+            vars(smaller).pop("ccp_alpha_", None)  # cross-validation did not choose this tree
+        smaller._adopt(replace(model, tree=tree))
+        return smaller
+
+    def to_text(self, max_depth: int | None = None) -> str:
+        """The tree as indented lines, down to `max_depth`."""
+        from fasttree.export.text import to_text
+
+        if max_depth is not None:
+            check_option("max_depth", max_depth, (whole(0),))
+        return to_text(self._model, max_depth)
+
+    def to_rules(self) -> Sequence[Any]:
+        """One if-then rule for each leaf."""
+        from fasttree.export.rules import to_rules
+
+        return to_rules(self._model)
+
+    def to_sql(self, dialect: str = "sqlite") -> str:
+        """One SQL expression that equals `predict`, for sqlite, duckdb or postgres."""
+        from fasttree.export.sql import to_sql
+
+        return to_sql(self._model, dialect)
+
+    def to_dot(self) -> str:
+        """The tree in Graphviz's language."""
+        from fasttree.export.dot import to_dot
+
+        return to_dot(self._model)
+
+    def to_html(self) -> str:
+        """One self-contained page, with the tree, its rules and the columns' importances."""
+        from fasttree.export.html import to_html
+
+        return to_html(self._model, getattr(self, "cv_results_", None))
+
+    def to_sklearn(self) -> Any:
+        """The same tree as a fitted scikit-learn estimator."""
+        from fasttree.export.sklearn import to_sklearn
+
+        return to_sklearn(self._model)
+
+    def plot(self, path: str | os.PathLike[str]) -> None:
+        """Draw the tree into a file, in the format that its suffix names."""
+        from fasttree.export.picture import plot
+
+        plot(self._model, path)
+
+    def explain(self, row: Any) -> Any:
+        """The tests that one row passed, in words. It is a list, a dictionary or a table of one row."""
+        from fasttree.export.explain import explain
+
+        columns = self._conform(_as_table(row))
+        if columns.n_rows != 1:
+            raise ValueError(f"explain takes one row, and was given {columns.n_rows:,}.")
+        return explain(self._model, columns)
+
+    def _repr_svg_(self) -> str | None:
+        from fasttree.export.picture import to_svg
+
+        return to_svg(self._model) if self.__sklearn_is_fitted__() else None
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {name: value for name, value in vars(self).items() if name != "_predictor"}
+        if "model_" in state:
+            state["model_"] = without_caches(self.model_)
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "model_" in state:
+            self._adopt(validated(vars(self).pop("model_")))
+
+    def _adopt(self, model: TreeModel) -> None:
+        self.model_ = model
+        self.n_outputs_ = 1
+        self._predictor = Predictor(model)
+
+    @property
+    def _model(self) -> TreeModel:
+        try:
+            return self.model_
+        except AttributeError:
+            error = sklearn_exception("NotFittedError", NotFittedError)
+            raise error(f"This {type(self).__name__} is not fitted yet. Call fit first.") from None
+
+    def _conform(self, X: Any) -> Columns:
+        table = X.columns if isinstance(X, Table) else X
+        return conform(table, self._model.schema, self._predictor.used_columns, type(self).__name__)
+
+
+def _as_table(row: Any) -> Any:
+    if is_from("pandas", row, "Series"):
+        return [row.to_dict() if any(isinstance(name, str) for name in row.index) else row.tolist()]
+    if isinstance(row, dict):
+        return [row]
+    if isinstance(row, list | tuple):
+        return row if row and isinstance(row[0], list | tuple | dict | np.ndarray) else [row]
+    return row.reshape(1, -1) if getattr(row, "ndim", 2) == 1 else row

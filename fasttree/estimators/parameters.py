@@ -1,0 +1,200 @@
+"""What each parameter may be, and how the ones that depend on the table are resolved."""
+
+from __future__ import annotations
+
+import math
+import numbers
+import os
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fasttree.data.columns import find_columns
+from fasttree.data.limits import LARGEST, MAX_CLASS_CELLS, MAX_ROWS
+from fasttree.data.schema import Kind, Schema, Target
+
+CROSS_VALIDATED = ("cv", "cv-1se")
+VALIDATED = ("reduced-error", "early-stop")
+
+
+class Option(NamedTuple):
+    """One form that a parameter may take."""
+
+    description: str
+    accepts: Callable[[Any], Any]
+
+
+def whole(least: int, most: int = MAX_ROWS) -> Option:
+    return Option(
+        f"a whole number from {least} to {most:,}",
+        lambda value: isinstance(value, int | np.integer) and type(value) is not bool and least <= value <= most,
+    )
+
+
+def number(description: str, accepts: Callable[[float], bool]) -> Option:
+    return Option(
+        description, lambda value: isinstance(value, numbers.Real) and type(value) is not bool and accepts(float(value))
+    )
+
+
+def one_of(*words: str) -> Option:
+    return Option(", ".join(map(repr, words)), lambda value: isinstance(value, str) and value in words)
+
+
+NONE = Option("None", lambda value: value is None)
+TRUTH = Option("True, False", lambda value: isinstance(value, bool | np.bool_))
+NOT_NEGATIVE = number("a number of at least 0", lambda value: value >= 0)
+AMOUNT = number(f"a number from 0 to {LARGEST:g}", lambda value: 0 <= value <= LARGEST)
+SHARE = Option("a fraction above 0 and up to 1.0", lambda value: _is_fraction(value) and 0 < value <= 1)
+PART = number("a fraction between 0 and 1", lambda value: 0 < value < 1)
+LIST = Option("a list", lambda value: isinstance(value, Iterable) and not isinstance(value, str | bytes))
+
+OPTIONS: dict[str, tuple[Option, ...]] = {
+    "max_depth": (NONE, whole(1, 2**63 - 1)),
+    "max_leaf_nodes": (NONE, whole(2, 2**63 - 1)),
+    "min_samples_split": (whole(2), SHARE),
+    "min_samples_leaf": (whole(1), PART),
+    "min_weight_fraction_leaf": (number("a number from 0 to 0.5", lambda value: 0 <= value <= 0.5),),
+    "ccp_alpha": (NOT_NEGATIVE,),
+    "prune": (NONE, one_of("auto", *CROSS_VALIDATED, "error", *VALIDATED)),
+    "cv": (
+        one_of("auto"),
+        whole(2),
+        Option("a splitter", lambda value: hasattr(value, "split") and not isinstance(value, str | bytes)),
+        Option("pairs of training and test rows", LIST.accepts),
+    ),
+    "validation_fraction": (PART,),
+    "categorical_features": (NONE, one_of("all", "from_dtype"), LIST),
+    "random_state": (
+        NONE,
+        whole(0, 2**32 - 1),
+        Option("a NumPy generator", lambda value: isinstance(value, np.random.RandomState | np.random.Generator)),
+    ),
+    "n_jobs": (NONE, whole(1, 4096), whole(-4096, -1)),
+    "verbose": (TRUTH, whole(0)),
+    "class_weight": (
+        NONE,
+        one_of("balanced"),
+        Option("a dictionary from classes to weights of at least 0", lambda value: _are_amounts(value)),
+    ),
+    "costs": (
+        NONE,
+        Option(
+            "a dictionary from (true class, predicted class) to costs of at least 0",
+            lambda value: _are_amounts(value) and all(isinstance(key, tuple) and len(key) == 2 for key in value),
+        ),
+    ),
+    "missing": (one_of("learned", "surrogate", "fractional"),),
+    "category_penalty": (one_of("auto"), TRUTH),
+    "max_features": (NONE, one_of("sqrt", "log2"), whole(1), SHARE),
+    "min_impurity_decrease": (NOT_NEGATIVE,),
+    "monotonic_cst": (NONE, Option("a list or dictionary of -1, 0 and 1", LIST.accepts)),
+    "min_gain": (NOT_NEGATIVE,),
+    "confidence": (number("a number above 0 and up to 0.5", lambda value: 0 < value <= 0.5),),
+    "min_cases": (number("a finite number above 0", lambda value: 0 < value < math.inf),),
+    "subtree_raising": (TRUTH,),
+    "above_average_gain": (TRUTH,),
+    "textbook": (TRUTH,),
+}
+
+
+def check_option(name: str, value: Any, options: tuple[Option, ...]) -> None:
+    for option in options:
+        if option.accepts(value):
+            return
+    forms = ", or ".join(option.description for option in options)
+    raise ValueError(f"The parameter {name} is {value!r:.80}, and must be {forms}.")
+
+
+def count_rows(size: float, target: Target, least: int) -> int:
+    """A size limit as a number of rows. A fraction is of the rows that have weight."""
+    if not _is_fraction(size):
+        return int(size)
+    n_rows = len(target.values) if target.weights is None else np.count_nonzero(target.weights)
+    return max(least, math.ceil(size * n_rows))
+
+
+def count_columns(max_features: Any, n_columns: int) -> int:
+    if max_features is None:
+        return n_columns
+    if isinstance(max_features, str):
+        return max(1, int(math.sqrt(n_columns) if max_features == "sqrt" else math.log2(n_columns)))
+    return max(1, int(max_features * n_columns)) if _is_fraction(max_features) else min(int(max_features), n_columns)
+
+
+def draw_seeds(random_state: Any) -> tuple[int, int]:
+    """The seeds for folds and for columns. Without a `random_state`, only the second varies."""
+    if random_state is None:
+        return 0, int.from_bytes(os.urandom(4), "little")
+    seed = int.from_bytes(random_state.bytes(4), "little") if hasattr(random_state, "bytes") else int(random_state)
+    return seed, seed
+
+
+def resolve_folds(cv: Any, target: Target) -> int | str | list[tuple[np.ndarray, np.ndarray]]:
+    if isinstance(cv, str | int | np.integer):
+        return cv if isinstance(cv, str) else int(cv)
+    n_rows = len(target.values)
+    folds = []
+    for fold in cv.split(np.zeros((n_rows, 1)), target.values) if hasattr(cv, "split") else cv:
+        parts = [np.asarray(rows) for rows in fold] if isinstance(fold, Iterable) else []
+        parts = [np.flatnonzero(rows) if rows.dtype == bool and rows.shape == (n_rows,) else rows for rows in parts]
+        if len(parts) != 2 or not all(_are_rows(rows, n_rows) for rows in parts):
+            raise ValueError(
+                f"Fold {len(folds)} of cv must be a pair: training rows and test rows, "
+                f"each a list of at least one position from 0 to {n_rows - 1}."
+            )
+        folds.append((parts[0].astype(np.intp), parts[1].astype(np.intp)))
+    if not folds:
+        raise ValueError("The parameter cv gave no folds. A generator can be read only once: pass a list.")
+    return folds
+
+
+def cost_matrix(costs: Mapping[Any, float], classes: np.ndarray) -> np.ndarray:
+    """Costs by true and predicted class. A mistake that is not listed costs 1."""
+    if len(classes) ** 2 > MAX_CLASS_CELLS:
+        raise ValueError(f"costs takes at most {math.isqrt(MAX_CLASS_CELLS):,} classes, and y has {len(classes):,}.")
+    place_of = {label: place for place, label in enumerate(classes.tolist())}
+    matrix = 1 - np.eye(len(classes))
+    for pair, cost in costs.items():
+        for label in pair:
+            if label not in place_of:
+                raise ValueError(
+                    f"costs names {label!r}, which is not a class. The classes are {list(place_of)!r:.200}."
+                )
+        matrix[place_of[pair[0]], place_of[pair[1]]] = cost
+    return matrix
+
+
+def monotonic_directions(constraints: Any, schema: Schema, n_classes: int) -> np.ndarray | None:
+    n_columns = len(schema.types)
+    if isinstance(constraints, Mapping):
+        directions = np.zeros(n_columns, object)
+        directions[find_columns(list(constraints), schema.names)] = list(constraints.values())
+    else:
+        directions = np.asarray(constraints)
+    if directions.shape != (n_columns,) or not np.isin(directions, (-1, 0, 1)).all():
+        raise ValueError(f"monotonic_cst must hold -1, 0 or 1 for each of the {n_columns} columns.")
+    if not directions.any():
+        return None
+    if n_classes > 2:
+        raise ValueError(f"monotonic_cst needs a quantity or two classes, and y has {n_classes} classes.")
+    for column in np.flatnonzero(directions).tolist():
+        if schema.types[column].kind == Kind.CATEGORY:
+            raise ValueError(
+                f"monotonic_cst constrains column {schema.name(column)!r}, whose categories have no order. "
+                "Give it 0, or make it a number or an ordered categorical."
+            )
+    return directions.astype(np.int8)
+
+
+def _is_fraction(value: Any) -> bool:
+    return isinstance(value, float | np.floating)
+
+
+def _are_amounts(value: Any) -> bool:
+    return isinstance(value, Mapping) and all(map(AMOUNT.accepts, value.values()))
+
+
+def _are_rows(rows: np.ndarray, n_rows: int) -> bool:
+    return rows.ndim == 1 and rows.size > 0 and rows.dtype.kind in "iu" and 0 <= rows.min() <= rows.max() < n_rows

@@ -1,0 +1,39 @@
+"""What all regressors share."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from fasttree.data.schema import Schema, Target
+from fasttree.data.target import one_column, read_quantities, read_weights
+from fasttree.estimators.base import Task, TreeEstimator
+
+
+class TreeRegressor(TreeEstimator):
+    _estimator_type: ClassVar[str] = "regressor"
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R²: the share of the variance of `y` that the predictions explain."""
+        predicted = self.predict(X)
+        values = read_quantities(one_column(y, len(predicted))[0])
+        weights = read_weights(sample_weight, len(values))
+        error = np.average((values - predicted) ** 2, weights=weights)
+        centred = values - values[0]  # so that a constant has no variance, even after rounding
+        variance = np.average((centred - np.average(centred, weights=weights)) ** 2, weights=weights)
+        return float(1 - error / variance) if variance else float(error == 0)
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        if self.prune == "error":
+            raise ValueError(
+                "prune='error' counts misclassified rows, which a regressor has none of. "
+                "Use 'cv' or 'reduced-error'."
+            )
+
+    def _read_task(self, y: Any, weights: np.ndarray | None, schema: Schema) -> Task:
+        return Task(Target(read_quantities(y), 0, weights))
+
+    def _read_validation_target(self, y_val: Any, task: Task) -> Target:
+        return Target(read_quantities(y_val, "y_val"), 0)

@@ -1,0 +1,93 @@
+"""Saving an estimator with its parameters, and loading it again."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Set
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from fasttree.data.vectors import plain_category
+from fasttree.estimators.protocol import parameter_defaults
+from fasttree.model.json_values import decode_number, decode_typed, encode_number, encode_typed
+from fasttree.model.records import decode_model, encode_model
+from fasttree.model.validation import require
+
+if TYPE_CHECKING:
+    from fasttree.estimators.base import TreeEstimator
+
+EstimatorClass = TypeVar("EstimatorClass", bound=type)
+_CLASSES: dict[str, Any] = {}  # the only classes that a file can name
+_CV_RESULTS = {"ccp_alpha", "n_leaves", "mean_error", "standard_error"}
+
+
+def saveable(estimator_class: EstimatorClass) -> EstimatorClass:
+    _CLASSES[estimator_class.__name__] = estimator_class
+    return estimator_class
+
+
+def save(estimator: TreeEstimator, path: str | os.PathLike[str]) -> None:
+    from fasttree.model.file import write_model_file
+
+    saved_class = next(base for base in type(estimator).__mro__ if base in _CLASSES.values())
+    parameters = {name: getattr(estimator, name) for name in parameter_defaults(saved_class)}
+    # A splitter, a list of folds and a generator are not data about the model.
+    for name in ("cv", "random_state"):
+        if not isinstance(parameters[name], str | int | np.integer):
+            del parameters[name]
+    alpha, results = getattr(estimator, "ccp_alpha_", None), getattr(estimator, "cv_results_", None)
+    content = {
+        "model": encode_model(estimator._model),
+        "estimator": saved_class.__name__,
+        "parameters": {name: _encode_parameter(value) for name, value in parameters.items()},
+        "ccp_alpha": None if alpha is None else encode_number(float(alpha)),
+        "cv_results": results and {name: encode_typed(np.asarray(array)) for name, array in results.items()},
+    }
+    write_model_file(path, content)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """The fitted estimator that `save` wrote. Loading runs no code from the file."""
+    from fasttree.model.file import read_model_file
+
+    return read_model_file(path, _decode_estimator)
+
+
+def _decode_estimator(content: Any) -> TreeEstimator:
+    parameters = {name: _decode_parameter(value) for name, value in content["parameters"].items()}
+    estimator = _CLASSES[content["estimator"]](**parameters)
+    estimator._check_parameters()
+    model = decode_model(content["model"])
+    require((model.classes is not None) == (estimator._estimator_type == "classifier"), "the classes")
+    estimator._adopt(model)
+    alpha, results = content["ccp_alpha"], content["cv_results"]
+    if results is not None:
+        results = {name: decode_typed(record, name) for name, record in results.items()}
+        require(results.keys() >= _CV_RESULTS, "the cv_results")
+        n_trees = len(results["n_leaves"])
+        require([0 < len(array) == n_trees and array.dtype.kind in "if" for array in results.values()], "the cv_results")
+    estimator._keep_cv_results(None if alpha is None else float(decode_number(alpha)), results)
+    return estimator
+
+
+def _encode_parameter(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {"pairs": [_encode_parameter(pair) for pair in value.items()]}
+    if isinstance(value, list | tuple | range | Set) or np.ndim(value):
+        return [_encode_parameter(item) for item in value]
+    value = float(value) if isinstance(value, float | np.floating) else plain_category(value)
+    if isinstance(value, int | float) and isinstance(text := encode_number(value), str):
+        return {"number": text}
+    return value
+
+
+def _decode_parameter(item: Any) -> Any:
+    if isinstance(item, list):
+        return [_decode_parameter(part) for part in item]
+    if not isinstance(item, dict):
+        return item
+    if "number" in item:
+        return decode_number(item["number"])
+    pairs = _decode_parameter(item["pairs"])
+    return {tuple(key) if isinstance(key, list) else key: value for key, value in pairs}

@@ -1,0 +1,190 @@
+"""Checks on a model that came from outside. The kernels trust a model that passes them."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fasttree.data.limits import LARGEST, MAX_CLASS_CELLS, MAX_CLASSES, MAX_COLUMNS, MAX_ROWS
+from fasttree.data.schema import ColumnType, Kind, Schema
+from fasttree.data.vectors import CODED_KINDS, TIME_UNITS
+from fasttree.model.model import TreeModel
+from fasttree.model.ragged import owners_of
+from fasttree.model.splits import NO_COLUMN, OBLIQUE, Splits
+from fasttree.model.tree import SHARED, Tree
+
+SPLIT_ARRAYS = {
+    "column": "int32",
+    "threshold": "float64",
+    "integer_threshold": "int64",
+    "below": "float64",
+    "above": "float64",
+    "flipped": "bool",
+    "category_start": "int64",
+    "category_code": "int32",
+    "category_branch": "int32",
+    "term_start": "int64",
+    "term_column": "int32",
+    "term_coefficient": "float64",
+    "term_fill": "float64",
+}
+TREE_ARRAYS = {
+    "n_children": "int32",
+    "multiway": "bool",
+    "blank_branch": "int32",
+    "saw_blanks": "bool",
+    "surrogate_start": "int64",
+    "n_rows": "int64",
+    "weight": "float64",
+    "impurity": "float64",
+    "value": "float64",
+    "class_start": "int64",
+    "class_index": "int32",
+    "class_weight": "float64",
+}
+TIME_TYPES = [f"{scale}[{unit}]" for scale in ("datetime64", "timedelta64") for unit in TIME_UNITS]
+
+
+def require(condition: Any, what: str) -> None:
+    if not np.all(condition):
+        raise ValueError(f"{what} are not valid")
+
+
+def without_caches(model: TreeModel) -> TreeModel:
+    return replace(model, tree=replace(model.tree), schema=replace(model.schema))
+
+
+def validated(model: TreeModel) -> TreeModel:
+    """The model, with nothing kept that was derived from it, or a ValueError that names the faulty part."""
+    model = without_caches(model)
+    check_schema(model.schema)
+    check_classes(model.classes, model.costs)
+    require(model.target_name is None or isinstance(model.target_name, str), "the target's names")
+    n_classes = 0 if model.classes is None else len(model.classes)
+    require(isinstance(model.tree.n_classes, int | np.integer), "the classes")
+    require(model.tree.n_classes == n_classes, "the classes")
+    check_tree(model.tree, model.schema)
+    return model
+
+
+def check_schema(schema: Schema) -> None:
+    require(0 < len(schema.types) <= MAX_COLUMNS, "the columns")
+    if schema.names is not None:
+        require(all(isinstance(name, str) for name in schema.names), "the columns' names")
+        require(len(set(schema.names)) == len(schema.names) == len(schema.types), "the columns' names")
+    for column_type in {id(column_type): column_type for column_type in schema.types}.values():
+        _check_column_type(column_type)
+
+
+def check_classes(classes: np.ndarray | None, costs: np.ndarray | None) -> None:
+    if classes is None:
+        require(costs is None, "the costs")
+        return
+    require(isinstance(classes, np.ndarray) and classes.ndim == 1, "the classes")
+    require(0 < len(classes) <= MAX_CLASSES and (classes[:-1] < classes[1:]).all(), "the classes")
+    if costs is not None:
+        require(isinstance(costs, np.ndarray) and costs.shape == (len(classes),) * 2, "the costs")
+        require(costs.size <= MAX_CLASS_CELLS and _within(costs, 0, LARGEST), "the costs")
+
+
+def check_tree(tree: Tree, schema: Schema) -> None:
+    _check_arrays(tree, TREE_ARRAYS)
+    n_nodes, n_children = tree.n_nodes, tree.n_children
+    per_node = (tree.multiway, tree.blank_branch, tree.saw_blanks, tree.n_rows, tree.weight, tree.impurity)
+    require([0 < n_nodes == len(array) <= MAX_ROWS for array in per_node], "the arrays' lengths")
+    require((n_children == 0) | (n_children >= 2), "the nodes' children")
+    require(n_children.sum(dtype=np.int64) == n_nodes - 1, "the nodes' children")
+    require(tree.parent < np.arange(n_nodes), "the nodes' children")  # so there is no cycle
+    require((tree.blank_branch >= SHARED) & (tree.blank_branch < np.maximum(n_children, 1)), "blank branches")
+
+    groups = _check_splits(tree.splits, n_children, schema)
+    require(~tree.splits.flipped, "the splits' directions")
+    require(groups | ((n_children <= 2) & ~tree.multiway), "the multiway splits")
+    _check_arrays(tree.surrogates, SPLIT_ARRAYS)
+    n_surrogates = _check_runs(tree.surrogate_start, n_nodes, "the surrogates", tree.surrogates.column)
+    require((n_surrogates == 0) | (n_children == 2), "the surrogates")
+    _check_splits(tree.surrogates, np.full(len(tree.surrogates), 2), schema)
+
+    # Rounding may take a sum a little past the limit on what it sums.
+    require((tree.weight > 0) & (tree.weight <= 2 * LARGEST), "the nodes' weights")
+    require(_within(tree.n_rows, 0, MAX_ROWS), "the nodes' row counts")
+    require(_within(tree.impurity, -LARGEST, 8 * LARGEST**2), "the nodes' impurities")
+    require(len(tree.value) == (0 if tree.n_classes else n_nodes), "the nodes' values")
+    require(_within(tree.value, -2 * LARGEST, 2 * LARGEST), "the nodes' values")
+    n_held = _check_runs(tree.class_start, n_nodes, "the leaves' classes", tree.class_index, tree.class_weight)
+    require((n_held > 0) == (tree.is_leaf & (tree.n_classes > 0)), "the leaves' classes")
+    require(_within(tree.class_index, 0, tree.n_classes - 1), "the leaves' classes")
+    require(_ascend(tree.class_index, tree.class_start), "the leaves' classes")
+    require(_within(tree.class_weight, 0, 2 * LARGEST), "the leaves' weights")
+    totals = np.bincount(owners_of(tree.class_start), tree.class_weight, n_nodes)
+    require((totals > 0) == (n_held > 0), "the leaves' weights")
+
+
+def _check_column_type(column_type: ColumnType) -> None:
+    kind, categories = column_type.kind, column_type.categories
+    require(isinstance(kind, Kind), "the columns' kinds")
+    require(column_type.unit in (TIME_TYPES if kind == Kind.TIME else [""]), "the columns' units")
+    is_text = all(isinstance(category, str) for category in categories)
+    require(is_text or all(isinstance(item, int | float) and item == item for item in categories), "categories")
+    require(len(set(categories)) == len(categories) and bool(categories) == (kind in CODED_KINDS), "categories")
+
+
+def _check_splits(splits: Splits, n_branches: np.ndarray, schema: Schema) -> np.ndarray:
+    """Returns which of the splits group categories."""
+    _check_arrays(splits, SPLIT_ARRAYS)
+    n_splits, column = len(n_branches), splits.column
+    per_split = (column, splits.threshold, splits.integer_threshold, splits.below, splits.above, splits.flipped)
+    require([len(array) == n_splits for array in per_split], "the arrays' lengths")
+    kinds = np.frombuffer(schema.kinds, np.uint8)
+    require(_within(column, OBLIQUE, len(kinds) - 1), "the splits' columns")
+    require((column == NO_COLUMN) == (n_branches == 0), "the splits' columns")
+    groups = (column >= 0) & (kinds[np.maximum(column, 0)] == Kind.CATEGORY)
+    require(groups | (column == NO_COLUMN) | ~np.isnan(splits.threshold), "the thresholds")
+
+    codes, branches = splits.category_code, splits.category_branch
+    n_listed = _check_runs(splits.category_start, n_splits, "the splits' categories", codes, branches)
+    require((n_listed > 0) == groups, "the splits' categories")
+    n_categories = np.zeros(len(kinds), np.int64)
+    for coded in np.flatnonzero(kinds >= Kind.ORDERED):
+        n_categories[coded] = len(schema.types[coded].categories)
+    owners = owners_of(splits.category_start)
+    require((codes >= 0) & (codes < n_categories[column[owners]]), "the splits' categories")
+    require(_ascend(codes, splits.category_start), "the splits' categories")
+    require((branches >= 0) & (branches < n_branches[owners]), "the categories' branches")
+    ordered = (column >= 0) & (kinds[np.maximum(column, 0)] == Kind.ORDERED)
+    cuts = splits.threshold[ordered]
+    require((cuts == np.inf) | ((cuts >= 0) & (cuts < n_categories[column[ordered]])), "the thresholds")
+
+    terms = (splits.term_column, splits.term_coefficient, splits.term_fill)
+    n_terms = _check_runs(splits.term_start, n_splits, "the sums' terms", *terms)
+    require((n_terms > 0) == (column == OBLIQUE), "the sums' terms")
+    require(_within(splits.term_column, 0, len(kinds) - 1), "the sums' terms")
+    require(kinds[splits.term_column] == Kind.NUMBER, "the sums' terms")
+    require(np.isfinite(splits.term_coefficient) & np.isfinite(splits.term_fill), "the sums' terms")
+    return groups
+
+
+def _check_arrays(owner: Tree | Splits, dtypes: dict[str, str]) -> None:
+    for name, dtype in dtypes.items():
+        array = getattr(owner, name)
+        is_vector = isinstance(array, np.ndarray) and array.ndim == 1 and array.flags.c_contiguous
+        require(is_vector and array.dtype == dtype, f"the items of {name}")
+        require(dtype != "bool" or array.view(np.uint8) <= 1, f"the items of {name}")
+
+
+def _check_runs(starts: np.ndarray, n_runs: int, what: str, *items: np.ndarray) -> np.ndarray:
+    """Returns the runs' lengths."""
+    require(len(starts) == n_runs + 1 and starts[0] == 0, what)
+    require(starts[:-1] <= starts[1:], what)
+    require([len(array) == starts[-1] for array in items], what)
+    return np.diff(starts)
+
+
+def _within(values: np.ndarray, low: float, high: float) -> bool:
+    return bool(((values >= low) & (values <= high)).all())
+
+
+def _ascend(items: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    return (items[:-1] < items[1:]) | (np.diff(owners_of(starts)) > 0)
