@@ -58,7 +58,9 @@ class TreeEstimator(FittedTree):
 
     _options: ClassVar[dict[str, tuple[parameters.Option, ...]]] = parameters.OPTIONS
 
-    def fit(self: Self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None) -> Self:
+    def fit(
+        self: Self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
+    ) -> Self:
         """Grow a tree and prune it. `X_val` and `y_val` serve "reduced-error" and "early-stop" pruning."""
         self._check_parameters()
         n_threads = count_threads(self.n_jobs)
@@ -140,7 +142,9 @@ class TreeEstimator(FittedTree):
                 return declared
         return X
 
-    def _read_validation(self, X_val: Any, y_val: Any, schema: Schema, task: Task) -> tuple[Columns, Target] | None:
+    def _read_validation(
+        self, X_val: Any, y_val: Any, schema: Schema, task: Task
+    ) -> tuple[Columns, Target] | None:
         if X_val is None and y_val is None:
             return None
         if X_val is None or y_val is None:

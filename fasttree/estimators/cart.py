@@ -45,11 +45,15 @@ class CART(TreeEstimator):
             "category_penalty": self._penalises_categories(),
             "max_features": n_searched if n_searched < len(schema.types) else None,
             "min_impurity_decrease": float(self.min_impurity_decrease),
-            "monotonic_cst": None if constraints is None else monotonic_directions(constraints, schema, target.n_classes),
+            "monotonic_cst": None
+            if constraints is None
+            else monotonic_directions(constraints, schema, target.n_classes),
         }
 
     def _penalises_categories(self) -> bool:
-        return self.prune in CROSS_VALIDATED if self.category_penalty == "auto" else bool(self.category_penalty)
+        return (
+            self.prune in CROSS_VALIDATED if self.category_penalty == "auto" else bool(self.category_penalty)
+        )
 
     def _without_cross_validation(self) -> dict[str, Any]:
         return {"prune": None, "category_penalty": self._penalises_categories()}
@@ -66,7 +70,9 @@ class CARTClassifier(CART, TreeClassifier):
 
     criterion: str = "gini"
 
-    _options: ClassVar[dict[str, tuple[Option, ...]]] = OPTIONS | {"criterion": (one_of("gini", "entropy", "log_loss"),)}
+    _options: ClassVar[dict[str, tuple[Option, ...]]] = OPTIONS | {
+        "criterion": (one_of("gini", "entropy", "log_loss"),)
+    }
 
 
 @saveable
@@ -86,7 +92,9 @@ class CARTRegressor(CART, TreeRegressor):
 
     def _own_settings(self, schema: Schema, target: Target) -> dict[str, Any]:
         if self.criterion == "poisson":
-            counted = target.values if target.weights is None else np.where(target.weights > 0, target.values, 0)
+            counted = (
+                target.values if target.weights is None else np.where(target.weights > 0, target.values, 0)
+            )
             if counted.min() < 0:
                 raise ValueError(
                     f"y is negative in row {counted.argmin()}, which criterion='poisson' does not allow. "

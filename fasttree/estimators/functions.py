@@ -37,7 +37,9 @@ def gini(y: Any, sample_weight: Any = None) -> float:
     return impurity_of(_class_target(y, sample_weight), "gini")
 
 
-def rank_columns(X: Any, y: Any, sample_weight: Any = None, categorical_features: Any = None) -> list[ColumnRank]:
+def rank_columns(
+    X: Any, y: Any, sample_weight: Any = None, categorical_features: Any = None
+) -> list[ColumnRank]:
     """How much each column alone tells about the classes in `y`, best gain first."""
     columns = as_columns(X.columns if isinstance(X, Table) else X, categorical_features)
     target = _class_target(y, sample_weight, columns.n_rows)

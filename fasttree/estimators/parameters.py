@@ -28,13 +28,16 @@ class Option(NamedTuple):
 def whole(least: int, most: int = MAX_ROWS) -> Option:
     return Option(
         f"a whole number from {least} to {most:,}",
-        lambda value: isinstance(value, int | np.integer) and type(value) is not bool and least <= value <= most,
+        lambda value: (
+            isinstance(value, int | np.integer) and type(value) is not bool and least <= value <= most
+        ),
     )
 
 
 def number(description: str, accepts: Callable[[float], bool]) -> Option:
     return Option(
-        description, lambda value: isinstance(value, numbers.Real) and type(value) is not bool and accepts(float(value))
+        description,
+        lambda value: isinstance(value, numbers.Real) and type(value) is not bool and accepts(float(value)),
     )
 
 
@@ -69,7 +72,9 @@ OPTIONS: dict[str, tuple[Option, ...]] = {
     "random_state": (
         NONE,
         whole(0, 2**32 - 1),
-        Option("a NumPy generator", lambda value: isinstance(value, np.random.RandomState | np.random.Generator)),
+        Option(
+            "a NumPy generator", lambda value: isinstance(value, np.random.RandomState | np.random.Generator)
+        ),
     ),
     "n_jobs": (NONE, whole(1, 4096), whole(-4096, -1)),
     "verbose": (TRUTH, whole(0)),
@@ -82,7 +87,9 @@ OPTIONS: dict[str, tuple[Option, ...]] = {
         NONE,
         Option(
             "a dictionary from (true class, predicted class) to costs of at least 0",
-            lambda value: _are_amounts(value) and all(isinstance(key, tuple) and len(key) == 2 for key in value),
+            lambda value: (
+                _are_amounts(value) and all(isinstance(key, tuple) and len(key) == 2 for key in value)
+            ),
         ),
     ),
     "missing": (one_of("learned", "surrogate", "fractional"),),
@@ -120,14 +127,22 @@ def count_columns(max_features: Any, n_columns: int) -> int:
         return n_columns
     if isinstance(max_features, str):
         return max(1, int(math.sqrt(n_columns) if max_features == "sqrt" else math.log2(n_columns)))
-    return max(1, int(max_features * n_columns)) if _is_fraction(max_features) else min(int(max_features), n_columns)
+    return (
+        max(1, int(max_features * n_columns))
+        if _is_fraction(max_features)
+        else min(int(max_features), n_columns)
+    )
 
 
 def draw_seeds(random_state: Any) -> tuple[int, int]:
     """The seeds for folds and for columns. Without a `random_state`, only the second varies."""
     if random_state is None:
         return 0, int.from_bytes(os.urandom(4), "little")
-    seed = int.from_bytes(random_state.bytes(4), "little") if hasattr(random_state, "bytes") else int(random_state)
+    seed = (
+        int.from_bytes(random_state.bytes(4), "little")
+        if hasattr(random_state, "bytes")
+        else int(random_state)
+    )
     return seed, seed
 
 
@@ -138,7 +153,9 @@ def resolve_folds(cv: Any, target: Target) -> int | str | list[tuple[np.ndarray,
     folds = []
     for fold in cv.split(np.zeros((n_rows, 1)), target.values) if hasattr(cv, "split") else cv:
         parts = [np.asarray(rows) for rows in fold] if isinstance(fold, Iterable) else []
-        parts = [np.flatnonzero(rows) if rows.dtype == bool and rows.shape == (n_rows,) else rows for rows in parts]
+        parts = [
+            np.flatnonzero(rows) if rows.dtype == bool and rows.shape == (n_rows,) else rows for rows in parts
+        ]
         if len(parts) != 2 or not all(_are_rows(rows, n_rows) for rows in parts):
             raise ValueError(
                 f"Fold {len(folds)} of cv must be a pair: training rows and test rows, "
@@ -153,7 +170,9 @@ def resolve_folds(cv: Any, target: Target) -> int | str | list[tuple[np.ndarray,
 def cost_matrix(costs: Mapping[Any, float], classes: np.ndarray) -> np.ndarray:
     """Costs by true and predicted class. A mistake that is not listed costs 1."""
     if len(classes) ** 2 > MAX_CLASS_CELLS:
-        raise ValueError(f"costs takes at most {math.isqrt(MAX_CLASS_CELLS):,} classes, and y has {len(classes):,}.")
+        raise ValueError(
+            f"costs takes at most {math.isqrt(MAX_CLASS_CELLS):,} classes, and y has {len(classes):,}."
+        )
     place_of = {label: place for place, label in enumerate(classes.tolist())}
     matrix = 1 - np.eye(len(classes))
     for pair, cost in costs.items():
@@ -197,4 +216,9 @@ def _are_amounts(value: Any) -> bool:
 
 
 def _are_rows(rows: np.ndarray, n_rows: int) -> bool:
-    return rows.ndim == 1 and rows.size > 0 and rows.dtype.kind in "iu" and 0 <= rows.min() <= rows.max() < n_rows
+    return (
+        rows.ndim == 1
+        and rows.size > 0
+        and rows.dtype.kind in "iu"
+        and 0 <= rows.min() <= rows.max() < n_rows
+    )

@@ -66,7 +66,10 @@ def _decode_estimator(content: Any) -> TreeEstimator:
         results = {name: decode_typed(record, name) for name, record in results.items()}
         require(results.keys() >= _CV_RESULTS, "the cv_results")
         n_trees = len(results["n_leaves"])
-        require([0 < len(array) == n_trees and array.dtype.kind in "if" for array in results.values()], "the cv_results")
+        require(
+            [0 < len(array) == n_trees and array.dtype.kind in "if" for array in results.values()],
+            "the cv_results",
+        )
     estimator._keep_cv_results(None if alpha is None else float(decode_number(alpha)), results)
     return estimator
 

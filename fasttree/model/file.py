@@ -21,7 +21,9 @@ def write_model_file(path: str | os.PathLike[str], content: dict[str, Any]) -> N
     text = _canonical(content)
     opening = f'{{"format":"fasttree","version":{VERSION},"sha256":"{_checksum(text)}","content":'.encode()
     if len(opening) + len(text) + 2 > MAX_MODEL_BYTES:
-        raise ValueError(f"The model's file would pass the limit of {MAX_MODEL_BYTES:,} bytes. Prune the tree.")
+        raise ValueError(
+            f"The model's file would pass the limit of {MAX_MODEL_BYTES:,} bytes. Prune the tree."
+        )
     with atomic_output(path) as file:
         file.writelines([opening, text, b"}\n"])
 

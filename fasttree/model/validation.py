@@ -113,7 +113,9 @@ def check_tree(tree: Tree, schema: Schema) -> None:
     require(_within(tree.impurity, -LARGEST, 8 * LARGEST**2), "the nodes' impurities")
     require(len(tree.value) == (0 if tree.n_classes else n_nodes), "the nodes' values")
     require(_within(tree.value, -2 * LARGEST, 2 * LARGEST), "the nodes' values")
-    n_held = _check_runs(tree.class_start, n_nodes, "the leaves' classes", tree.class_index, tree.class_weight)
+    n_held = _check_runs(
+        tree.class_start, n_nodes, "the leaves' classes", tree.class_index, tree.class_weight
+    )
     require((n_held > 0) == (tree.is_leaf & (tree.n_classes > 0)), "the leaves' classes")
     require(_within(tree.class_index, 0, tree.n_classes - 1), "the leaves' classes")
     require(_ascend(tree.class_index, tree.class_start), "the leaves' classes")
@@ -127,15 +129,26 @@ def _check_column_type(column_type: ColumnType) -> None:
     require(isinstance(kind, Kind), "the columns' kinds")
     require(column_type.unit in (TIME_TYPES if kind == Kind.TIME else [""]), "the columns' units")
     is_text = all(isinstance(category, str) for category in categories)
-    require(is_text or all(isinstance(item, int | float) and item == item for item in categories), "categories")
-    require(len(set(categories)) == len(categories) and bool(categories) == (kind in CODED_KINDS), "categories")
+    require(
+        is_text or all(isinstance(item, int | float) and item == item for item in categories), "categories"
+    )
+    require(
+        len(set(categories)) == len(categories) and bool(categories) == (kind in CODED_KINDS), "categories"
+    )
 
 
 def _check_splits(splits: Splits, n_branches: np.ndarray, schema: Schema) -> np.ndarray:
     """Returns which of the splits group categories."""
     _check_arrays(splits, SPLIT_ARRAYS)
     n_splits, column = len(n_branches), splits.column
-    per_split = (column, splits.threshold, splits.integer_threshold, splits.below, splits.above, splits.flipped)
+    per_split = (
+        column,
+        splits.threshold,
+        splits.integer_threshold,
+        splits.below,
+        splits.above,
+        splits.flipped,
+    )
     require([len(array) == n_splits for array in per_split], "the arrays' lengths")
     kinds = np.frombuffer(schema.kinds, np.uint8)
     require(_within(column, OBLIQUE, len(kinds) - 1), "the splits' columns")
