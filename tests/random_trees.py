@@ -12,7 +12,8 @@ from fasttree.model.ragged import starts_of
 from fasttree.model.splits import NO_COLUMN, OBLIQUE, Splits
 from fasttree.model.tree import SHARED, Tree
 
-AWKWARD = ("\"q\"", "50%", "</script><script>window.hacked=1</script>", "=1+1", "O'Brien", "a,b", "a\\", "b&\nc", "青绿")  # fmt: skip
+SCRIPT = "</script><script>window.hacked=1</script>"
+AWKWARD = ('"q"', "50%", SCRIPT, "=1+1", "O'Brien", "a,b", "a\\", "b&\nc", "青绿")
 DAY = 86_400_000_000
 SCHEMA = Schema(
     (
@@ -28,14 +29,14 @@ SCHEMA = Schema(
 )
 # The stored values that each column takes in training.
 CELLS = (
-    [-math.inf, -1e308, -1.5, 0.0, 1e-9, 2e-9, 0.1, math.nextafter(0.1, 1), 16777216, 16777217, 1e308, math.inf],
+    [-math.inf, -1e308, 0.0, 1e-9, 2e-9, 0.1, math.nextafter(0.1, 1), 2.0**24, 2.0**24 + 1, 1e308, math.inf],
     [-2.0, 0.25, 0.5, 1.0, 3.0, 7.5],
     [-(2**62), 2**62, 2**62 + 1, 2**62 + 2],
     [18_000 * DAY, 18_001 * DAY, 18_001 * DAY + 1, 18_001 * DAY + 10**6, 18_040 * DAY],
     range(4),
     range(len(AWKWARD)),
     range(4),
-)  # fmt: skip
+)
 UNSEEN = "unseen"
 
 

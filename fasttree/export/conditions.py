@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+import numpy as np
+
 from fasttree.data.schema import Kind, Schema
 from fasttree.export.values import short_threshold, short_time, word_value
 from fasttree.model.model import TreeModel
@@ -51,13 +53,13 @@ class Condition:
         """What is tested."""
         if self.column is not None:
             return word_value(self.column)
-        terms = sorted(self.terms, key=lambda term: -abs(term[0])) if brief else self.terms
-        words = [
-            f"{'-' if factor < 0 else '+'} {word_value(float(f'{abs(factor):.3g}') if brief else abs(factor))}"
-            f" * {word_value(name)}"
-            for factor, name in terms
-        ]
-        words[0] = words[0].removeprefix("+ ").replace("- ", "-", words[0].startswith("-"))
+        terms = self.terms
+        if brief:
+            terms = tuple((float(f"{factor:.3g}"), name) for factor, name in terms)
+        (first, name), *others = terms
+        words = [f"{word_value(first)} * {word_value(name)}"]
+        for factor, name in others:
+            words.append(f"{'-' if factor < 0 else '+'} {word_value(abs(factor))} * {word_value(name)}")
         return _listed(words, " ", brief)
 
     def predicate(self, brief: bool = False) -> str:
@@ -84,10 +86,10 @@ class Condition:
         return self.lower is None and self.upper is None and not self.categories and not self._only_blanks
 
 
-def branch_conditions(model: TreeModel, node: int) -> list[Condition]:
+def branch_conditions(model: TreeModel, node: int, value: float = math.nan) -> list[Condition]:
     """The condition of each of a node's branches, with the categories that its training rows had."""
     tree = model.tree
-    conditions = split_conditions(model.schema, tree.splits, node, int(tree.n_children[node]))
+    conditions = split_conditions(model.schema, tree.splits, node, int(tree.n_children[node]), value)
     if conditions[0].terms:
         return conditions
     saw_blanks, blank_branch = bool(tree.saw_blanks[node]), int(tree.blank_branch[node])
@@ -99,12 +101,32 @@ def branch_conditions(model: TreeModel, node: int) -> list[Condition]:
     return conditions
 
 
-def split_conditions(schema: Schema, splits: Splits, index: int, n_branches: int = 2) -> list[Condition]:
-    """What each branch of a split asks of known values."""
-    column = int(splits.column[index])
+def blank_notes(model: TreeModel, only_if_seen: bool = True) -> list[str]:
+    """Where blanks go, if the conditions cannot say it. By default, only if training had such blanks."""
+    tree = model.tree
+    matters = tree.saw_blanks if only_if_seen else ~tree.is_leaf
+    notes = []
+    if (matters & (np.diff(tree.surrogate_start) > 0)).any():
+        notes.append("A row with a blank follows the split's surrogates: other columns that mimic it.")
+    if (matters & (tree.blank_branch == SHARED)).any():
+        notes.append("A row with a blank takes every branch of the split, in proportion to their weights.")
+    return notes
+
+
+def split_conditions(
+    schema: Schema, splits: Splits, index: int, n_branches: int = 2, value: float = math.nan
+) -> list[Condition]:
+    """What each branch of a split asks of known values.
+
+    A shortened threshold keeps the training rows on their sides, and `value` too.
+    """
+    column, threshold = int(splits.column[index]), float(splits.threshold[index])
+    below, above = float(splits.below[index]), float(splits.above[index])
+    if below < value < above:
+        below, above = (value, above) if value <= threshold else (below, value)
     if column == OBLIQUE:
         terms = tuple((factor, schema.name(term)) for factor, term, _ in split_terms(splits, index))
-        cut = short_threshold(*_cut(splits, index))
+        cut = short_threshold(threshold, below, above)
         return [Condition(None, upper=cut, terms=terms), Condition(None, lower=cut, terms=terms)]
 
     name, column_type = schema.name(column), schema.types[column]
@@ -113,7 +135,6 @@ def split_conditions(schema: Schema, splits: Splits, index: int, n_branches: int
             Condition(name, categories=tuple(column_type.categories[code] for code in codes))
             for codes in branch_codes(splits, index, n_branches)
         ]
-    threshold, below, above = _cut(splits, index)
     if threshold == math.inf:
         conditions = [Condition(name), Condition(name, categories=())]
     else:
@@ -146,10 +167,6 @@ def split_terms(splits: Splits, index: int) -> list[tuple[float, int, float]]:
     terms = slice(splits.term_start[index], splits.term_start[index + 1])
     parts = splits.term_coefficient, splits.term_column, splits.term_fill
     return list(zip(*(part[terms].tolist() for part in parts), strict=True))
-
-
-def _cut(splits: Splits, index: int) -> tuple[float, float, float]:
-    return float(splits.threshold[index]), float(splits.below[index]), float(splits.above[index])
 
 
 def _listed(items: Sequence[str], separator: str, brief: bool) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from numbers import Integral
 
 from fasttree.export.answers import Answers
-from fasttree.export.conditions import Condition, branch_conditions
+from fasttree.export.conditions import Condition, blank_notes, branch_conditions
 from fasttree.model.model import TreeModel
 
 MAX_INDENT = 24  # deeper lines state their level, so that the text grows with the nodes alone
@@ -20,7 +20,7 @@ def to_text(model: TreeModel, max_depth: int | None = None) -> str:
     pending: list[tuple[int, int, Condition | None]] = [(0, 0, None)]
     while pending:
         node, level, condition = pending.pop()
-        head = "all rows" if condition is None else _indent(level) + condition.words(max_depth is not None)
+        head = "all rows" if condition is None else indent(level) + condition.words(max_depth is not None)
         if tree.is_leaf[node]:
             lines.append(f"{head}: {answers.answer(node)} ({answers.evidence(node)})")
         elif level == max_depth:
@@ -30,8 +30,8 @@ def to_text(model: TreeModel, max_depth: int | None = None) -> str:
                 lines.append(f"{head} ({answers.rows(node)})")
             branches = enumerate(branch_conditions(model, node), int(tree.first_child[node]))
             pending += [(child, level + 1, branch) for child, branch in branches][::-1]
-    return "\n".join(lines)
+    return "\n".join(lines + blank_notes(model))
 
 
-def _indent(level: int) -> str:
+def indent(level: int) -> str:
     return "|   " * (level - 1) if level <= MAX_INDENT else f"{'|   ' * MAX_INDENT}[{level}] "

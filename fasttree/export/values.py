@@ -53,13 +53,14 @@ def short_threshold(threshold: float, below: float, above: float) -> float:
 def short_time(ticks: int, below: float, above: float, dtype: str) -> Any:
     """The time in the coarsest unit that is at least `below` and less than `above`."""
     time = np.int64(ticks).astype(dtype)
-    tick = np.timedelta64(1, np.datetime_data(time.dtype))
+    tick = np.int64(1).astype(dtype.replace("datetime", "timedelta"))
     doubt = 0 if max(abs(below), abs(above)) < _EXACT_INTEGERS else math.ulp(max(abs(below), abs(above)))
     for unit in _TIME_UNITS:
-        if np.timedelta64(1, unit) <= tick:
+        step = np.int64(1).astype(f"m8[{unit}]")
+        if step <= tick:
             break
         floor = time.astype(f"{time.dtype.kind}8[{unit}]")
-        for short in floor, floor + np.timedelta64(1, unit):
+        for short in floor, floor + step:
             if below + doubt <= int(short.astype(dtype).astype(np.int64)) < above - doubt:
                 return short
     return time

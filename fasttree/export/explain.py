@@ -1,0 +1,107 @@
+"""The tests that one row passed, in words."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from fasttree.data.schema import BLANK_CODE, BLANK_INTEGER, UNSEEN_CODE, Columns, Kind, SparseCells
+from fasttree.export.answers import Answers
+from fasttree.export.conditions import branch_conditions, split_conditions, split_terms
+from fasttree.export.text import indent
+from fasttree.export.values import plain, word_share, word_value
+from fasttree.model.model import TreeModel
+from fasttree.model.prediction import Predictor
+from fasttree.model.splits import OBLIQUE, Splits
+
+
+def explain(model: TreeModel, columns: Columns) -> str:
+    """A line for each test on the row's path, or on each of its paths if a blank divides it."""
+    if columns.n_rows != 1:
+        raise ValueError(f"explain takes one row, but was given {columns.n_rows:,}. Pass them one at a time.")
+    tree, answers, predictor = model.tree, Answers(model), Predictor(model)
+    paths = predictor.paths(columns)
+    shares = dict(zip(paths.nodes.tolist(), paths.shares.tolist(), strict=True))
+    lines = []
+    pending = [(0, 1, "")]
+    while pending:
+        node, level, heading = pending.pop()
+        lines += [heading] * bool(heading)
+        children = range(tree.first_child[node], tree.first_child[node] + tree.n_children[node])
+        taken = {branch: child for branch, child in enumerate(children) if child in shares}
+        if tree.is_leaf[node]:
+            lines.append(f"{indent(level)}leaf: {answers.answer(node)} ({answers.evidence(node)})")
+            continue
+        reading = _Reading(model, columns, tree.splits, node)
+        conditions = branch_conditions(model, node, reading.number)
+        state = f"{indent(level)}{conditions[0].subject()} {reading.words}"
+        if not taken:
+            lines.append(f"{state}, so it stops here: {answers.answer(node)} ({answers.evidence(node)})")
+        elif len(taken) > 1:
+            lines.append(f"{state}, so the row is divided")
+            for branch, child in reversed(taken.items()):
+                heading = f"{indent(level)}{word_share(shares[child])} as if {conditions[branch]}"
+                pending.append((child, level + 1, heading))
+        else:
+            ((branch, child),) = taken.items()
+            if reading.words == conditions[branch].predicate():
+                line = state
+            elif reading.places_row:
+                line = f"{indent(level)}{conditions[branch]} (it {reading.words})"
+            else:
+                line = f"{state}{_surrogate_clause(model, columns, node, branch)}, so it takes the branch "
+                line += str(conditions[branch])
+            pending.append((child, level, line))
+    return "\n".join([*lines, f"prediction: {answers.word_prediction(plain(predictor.predict(columns)[0]))}"])
+
+
+class _Reading:
+    """What a split sees in the row."""
+
+    def __init__(self, model: TreeModel, columns: Columns, splits: Splits, index: int) -> None:
+        self.number, self.places_row = math.nan, False
+        column = int(splits.column[index])
+        if column == OBLIQUE:
+            self.number = 0.0
+            for factor, term, fill in split_terms(splits, index):
+                cell = float(_cell(columns, term))
+                self.number += factor * (cell if math.isfinite(cell) else fill)
+            self.words, self.places_row = f"is {word_value(self.number)}", True
+            return
+
+        column_type, cell = model.schema.types[column], _cell(columns, column)
+        is_code = column_type.kind in (Kind.ORDERED, Kind.CATEGORY)
+        blank = BLANK_CODE if is_code else BLANK_INTEGER
+        if math.isnan(cell) if column_type.kind == Kind.NUMBER else cell == blank:
+            self.words = "is missing"
+        elif is_code and cell == UNSEEN_CODE:
+            self.words = "is a new category"
+        elif is_code:
+            self.words = f"is {word_value(column_type.categories[cell])}"
+            listed = splits.category_code[splits.category_start[index] : splits.category_start[index + 1]]
+            self.places_row = column_type.kind == Kind.ORDERED or cell in listed
+            self.words += ", which no training row here had" * (not self.places_row)
+        else:
+            self.number, self.places_row = float(cell), True
+            shown = cell.astype(column_type.unit) if column_type.kind == Kind.TIME else cell
+            self.words = f"is {str(shown).removesuffix('.0')}"
+
+
+def _surrogate_clause(model: TreeModel, columns: Columns, node: int, branch: int) -> str:
+    """The first surrogate that can place the row, if any can."""
+    tree = model.tree
+    for index in range(tree.surrogate_start[node], tree.surrogate_start[node + 1]):
+        reading = _Reading(model, columns, tree.surrogates, index)
+        if reading.places_row:
+            condition = split_conditions(model.schema, tree.surrogates, index, 2, reading.number)[branch]
+            return f", but {condition} (it {reading.words})"
+    return ""
+
+
+def _cell(columns: Columns, column: int) -> Any:
+    cells = columns.cells
+    if isinstance(cells, SparseCells):
+        return cells.values[cells.starts[column] : cells.starts[column + 1]].sum()  # one value, or none
+    return cells[0, column] if isinstance(cells, np.ndarray) else cells[column][0]

@@ -1,0 +1,154 @@
+"""The tree as one self-contained web page."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Iterable, Mapping
+from html import escape
+from importlib.resources import files
+from string import Template
+
+import numpy as np
+
+from fasttree._kernels.nodes import subtree_sums
+from fasttree.export import svg
+from fasttree.export.answers import Answers
+from fasttree.export.conditions import blank_notes, branch_conditions
+from fasttree.export.outline import CLASS_COLOURS, Palette
+from fasttree.export.picture import to_svg
+from fasttree.export.rules import to_rules
+from fasttree.export.values import word_count, word_share, word_value
+from fasttree.model.importance import column_importances
+from fasttree.model.model import TreeModel
+
+MAX_RULES = 1000
+MAX_COLUMNS = 50
+
+
+def to_html(model: TreeModel, cv_results: Mapping[str, np.ndarray] | None = None) -> str:
+    """A picture, a tree that folds and unfolds, the rules, the columns that matter and the pruning curve."""
+    tree, answers = model.tree, Answers(model)
+    facts = [word_count(tree.n_leaves, "leaf", "leaves"), f"depth {tree.depth[-1]:,}", answers.rows(0)]
+    title = "Decision tree" + ("" if model.target_name is None else f" for {word_value(model.target_name)}")
+    page = Template(files("fasttree.export").joinpath("page.html").read_text(encoding="utf-8"))
+    return page.substitute(
+        title=escape(title),
+        facts=escape(" · ".join(facts)),
+        picture=to_svg(model),
+        notes=_notes(blank_notes(model)),
+        rules=_rules_table(answers),
+        importances=_importances_table(model),
+        pruning="" if cv_results is None else _pruning_section(cv_results, tree.n_leaves),
+        # With "<" escaped, no text can end the script that holds the nodes.
+        nodes=json.dumps(_node_records(answers), ensure_ascii=False, separators=(",", ":")).replace(
+            "<", "\\u003c"
+        ),
+    )
+
+
+def _node_records(answers: Answers) -> dict[str, list]:
+    """A list per field. The page builds elements only for the nodes that are unfolded."""
+    model, tree, palette = answers.model, answers.tree, Palette(answers)
+    nodes = range(tree.n_nodes)
+    inner = np.flatnonzero(~tree.is_leaf).tolist()
+    return {
+        "condition": ["all rows", *(str(test) for node in inner for test in branch_conditions(model, node))],
+        "answer": [answers.answer(node) for node in nodes],
+        "evidence": [answers.evidence(node) for node in nodes],
+        "colour": [palette.colour(node) for node in nodes],
+        "first": tree.first_child.tolist(),
+        "count": tree.n_children.tolist(),
+    }
+
+
+def _rules_table(answers: Answers) -> str:
+    tree = answers.tree
+    heaviest = np.zeros(tree.n_nodes, bool)
+    heaviest[np.argsort(-tree.weight * tree.is_leaf, kind="stable")[: min(MAX_RULES, tree.n_leaves)]] = True
+    rules = to_rules(answers.model, subtree_sums(tree.parent, heaviest) > 0)
+    rows = (
+        _row(
+            [
+                rule.premise,
+                answers.answer(rule.node),
+                answers.evidence(rule.node),
+                ", ".join(map(word_value, rule.may_be_missing)),
+            ]
+        )
+        for rule in sorted(rules, key=lambda rule: -rule.support) + rules.fallbacks
+    )
+    notes = [f"The {MAX_RULES:,} heaviest of {tree.n_leaves:,} rules."] * (tree.n_leaves > MAX_RULES)
+    return _notes(notes + rules.notes) + _table(["If", "Then", "In training", "May be missing"], rows)
+
+
+def _importances_table(model: TreeModel) -> str:
+    importances = column_importances(model.tree, len(model.schema.types))
+    n_used = np.count_nonzero(importances)
+    rows = (
+        _row(
+            [word_value(model.schema.name(column)), word_share(importances[column])],
+            f'<td class="bar"><div style="width:{importances[column] / importances.max():.1%}"></div></td>',
+        )
+        for column in np.argsort(-importances, kind="stable")[: min(n_used, MAX_COLUMNS)]
+    )
+    notes = [f"The first {MAX_COLUMNS} of {n_used:,} columns that count."] * bool(n_used > MAX_COLUMNS)
+    return _notes(notes) + _table(["Column", "Share of the gain", ""], rows)
+
+
+def _pruning_section(cv_results: Mapping[str, np.ndarray], n_leaves: int) -> str:
+    """Cross-validated error against the number of leaves, on a logarithmic axis."""
+    order = np.argsort(cv_results["n_leaves"])
+    sizes, errors, spread = (
+        np.asarray(cv_results[key])[order] for key in ("n_leaves", "mean_error", "standard_error")
+    )
+    left, right, top, bottom = 80, 690, 30, 250
+    most, low, high = max(2, n_leaves, int(sizes[-1])), np.min(errors - spread), np.max(errors + spread)
+
+    def across(size: float) -> float:
+        return left + (right - left) * math.log(size, most)
+
+    def up(error: float) -> float:
+        return float(bottom - (bottom - top) * (error - low) / ((high - low) or 1))
+
+    def points(values: np.ndarray) -> list[str]:
+        return [f"{across(size):.1f},{up(value):.1f}" for size, value in zip(sizes, values, strict=True)]
+
+    elements = []
+    for error in np.unique(np.linspace(low, high, 5)):
+        elements.append(svg.element("line", x1=left, x2=right, y1=up(error), y2=up(error), stroke="#e4e8ee"))
+        elements.append(svg.text(f"{error:.3g}", left - 8, up(error) + 4, 12, svg.FAINT_INK, "end"))
+    ticks = [
+        digit * 10**power for power in range(len(str(most))) for digit in (1, 2, 5)[: 3 if most < 5000 else 1]
+    ]
+    elements += [
+        svg.text(f"{size:,}", across(size), bottom + 20, 12, svg.FAINT_INK) for size in ticks if size <= most
+    ]
+    band, chosen = points(errors + spread) + points(errors - spread)[::-1], across(n_leaves)
+    elements += [
+        svg.text("leaves", (left + right) / 2, bottom + 40, 12, svg.FAINT_INK),
+        svg.element("polygon", points=" ".join(band), fill=CLASS_COLOURS[0], opacity=0.2),
+        svg.element(
+            "polyline", points=" ".join(points(errors)), fill="none", stroke=CLASS_COLOURS[0], stroke_width=2
+        ),
+        svg.element("line", x1=chosen, x2=chosen, y1=top, y2=bottom, stroke=svg.INK, stroke_dasharray="4 3"),
+        svg.text("this tree", chosen, top - 10, 12),
+    ]
+    return (
+        f'<section id="pruning"><h2>Pruning</h2>'
+        f"{_notes(['Cross-validated error by the size of the tree. The band is one standard error.'])}"
+        f"{svg.document(right + 40, bottom + 50, 'Pruning curve', elements)}</section>"
+    )
+
+
+def _notes(notes: list[str]) -> str:
+    return "".join(f'<p class="note">{escape(note)}</p>' for note in notes)
+
+
+def _row(cells: list[str], markup: str = "") -> str:
+    return f"<tr>{''.join(f'<td>{escape(cell)}</td>' for cell in cells)}{markup}</tr>\n"
+
+
+def _table(headings: list[str], rows: Iterable[str]) -> str:
+    head = "".join(f"<th>{heading}</th>" for heading in headings)
+    return f"<table><thead><tr>{head}</tr></thead><tbody>\n{''.join(rows)}</tbody></table>"

@@ -1,0 +1,130 @@
+"""The part of a tree that a picture shows, with the words and colours of each box."""
+
+from __future__ import annotations
+
+import heapq
+from dataclasses import dataclass, field
+from numbers import Integral
+
+import numpy as np
+
+from fasttree._kernels.nodes import subtree_sums
+from fasttree.export.answers import Answers
+from fasttree.export.conditions import branch_conditions
+from fasttree.export.values import word_count, word_value
+from fasttree.model.model import TreeModel
+from fasttree.model.ragged import owners_of
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart. Lighter classes share the grey.
+CLASS_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442")
+OTHER_COLOUR = "#999999"
+
+
+@dataclass
+class Box:
+    """A node as it is drawn, or several light branches of one split."""
+
+    branch: str  # what leads here
+    title: str  # the tested column, or the answer
+    details: list[str]
+    node: int | None = None  # None for several branches
+    colour: str | None = None  # the answer's; None if the box shows a test
+    folded: bool = False
+    bar: list[tuple[str, float]] = field(default_factory=list)  # see `Palette.bars`
+    children: list[Box] = field(default_factory=list)
+
+
+class Palette:
+    """Colours for a model's answers."""
+
+    def __init__(self, answers: Answers) -> None:
+        self.model = model = answers.model
+        self.legend: list[tuple[str, str]] = []  # colours and what they mean
+        if model.classes is None:
+            self.lowest, self.highest = float(model.tree.value.min()), float(model.tree.value.max())
+            return
+        heaviest = np.argsort(-model.tree.class_weights(np.zeros(1, int))[0], kind="stable")
+        self.colours = dict(zip(sorted(heaviest[: len(CLASS_COLOURS)].tolist()), CLASS_COLOURS, strict=False))
+        self.legend = [(colour, word_value(model.classes[index])) for index, colour in self.colours.items()]
+        if n_others := len(heaviest) - len(self.colours):
+            self.legend.append((OTHER_COLOUR, word_count(n_others, "other class", "other classes")))
+
+    def colour(self, node: int) -> str:
+        """A pale colour, on which dark text stays readable."""
+        if self.model.classes is None:
+            return _tint(CLASS_COLOURS[0], 0.06 + 0.44 * self._height(node))
+        return _tint(self.colours.get(self.model.labels[node], OTHER_COLOUR), 0.22)
+
+    def bars(self, nodes: np.ndarray) -> list[list[tuple[str, float]]]:
+        """For each node, colours and shares: its class mix, or how high its answer is among the tree's."""
+        tree = self.model.tree
+        if self.model.classes is None:
+            return [[(CLASS_COLOURS[0], self._height(node))] for node in nodes]
+        owners, class_weights = owners_of(tree.class_start), tree.class_weight
+        weights = [
+            subtree_sums(tree.parent, np.bincount(owners, class_weights * in_group, tree.n_nodes))[nodes]
+            for in_group in (
+                *(tree.class_index == index for index in self.colours),
+                ~np.isin(tree.class_index, list(self.colours)),
+            )
+        ]
+        colours = [*self.colours.values(), OTHER_COLOUR]
+        return [
+            [(colour, share) for colour, share in zip(colours, shares, strict=True) if share]
+            for shares in (np.transpose(weights) / tree.weight[nodes, None]).tolist()
+        ]
+
+    def _height(self, node: int) -> float:
+        spread = self.highest / 2 - self.lowest / 2
+        return (float(self.model.tree.value[node]) / 2 - self.lowest / 2) / spread if spread else 1.0
+
+
+def outline(answers: Answers, palette: Palette, max_leaves: int | None) -> list[Box]:
+    """Boxes for the heaviest nodes, parents first, of which at most `max_leaves` have no children."""
+    if max_leaves is not None and not (isinstance(max_leaves, Integral) and max_leaves >= 2):
+        raise ValueError(f"max_leaves must be None or a whole number of at least 2, not {max_leaves!r}.")
+    model, tree = answers.model, answers.tree
+    room = (tree.n_leaves if max_leaves is None else max_leaves) - 1
+    # So that one wide split cannot fill the picture.
+    widest = max(2, room // 2 + 1) if tree.n_leaves - 1 > room else tree.n_leaves
+
+    def answer_box(branch: str, node: int) -> Box:
+        box = Box(branch, answers.answer(node), [answers.evidence(node)], node, palette.colour(node))
+        if not tree.is_leaf[node]:
+            box.folded = True
+            box.details.append(answers.folded(node))
+            heapq.heappush(closed, (-float(tree.weight[node]), node, box))
+        return box
+
+    closed: list[tuple[float, int, Box]] = []
+    boxes = [answer_box("", 0)]
+    while closed and room:
+        _, node, box = heapq.heappop(closed)
+        conditions, first = branch_conditions(model, node), int(tree.first_child[node])
+        shown = list(range(first, first + len(conditions)))
+        n_boxes, hidden = min(len(shown), widest, room + 1), []
+        if n_boxes < len(shown):
+            shown.sort(key=lambda child: -tree.weight[child])
+            shown, hidden = sorted(shown[: n_boxes - 1]), shown[n_boxes - 1 :]
+        room -= n_boxes - 1
+        box.title, box.details = conditions[0].subject(brief=True), [answers.rows(node)]
+        box.colour, box.folded = None, False
+        box.children = [answer_box(conditions[child - first].predicate(brief=True), child) for child in shown]
+        if hidden:
+            folded = word_count(int(answers.n_leaves[hidden].sum()), "leaf", "leaves")
+            box.children.append(Box("others", f"{len(hidden):,} branches", [f"{folded} folded"], folded=True))
+        boxes += box.children
+    for box, bar in zip(boxes, palette.bars(np.array([box.node or 0 for box in boxes])), strict=True):
+        box.bar = [] if box.node is None else bar
+    return boxes
+
+
+def fold_note(model: TreeModel, boxes: list[Box]) -> list[str]:
+    if not any(box.folded for box in boxes):
+        return []
+    return [f"The top of a tree of {model.tree.n_leaves:,} leaves. Dashed boxes are folded."]
+
+
+def _tint(colour: str, strength: float) -> str:
+    """The colour mixed with white."""
+    return "#" + bytes(round(255 - (255 - part) * strength) for part in bytes.fromhex(colour[1:])).hex()

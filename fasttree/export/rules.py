@@ -1,0 +1,148 @@
+"""The tree as one if-then rule per leaf."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from fasttree.data.schema import Kind
+from fasttree.export.answers import Answers
+from fasttree.export.conditions import Condition, blank_notes, branch_conditions
+from fasttree.export.values import word_value
+from fasttree.model.model import TreeModel
+
+SHORT_LIST = 10  # up to this many categories read better as "in" than as a shorter "not in"
+
+# A path's conditions by what they test: a column's name, or the terms of a sum.
+Path = dict[Any, Condition]
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """If a row meets all the conditions, the prediction is its answer."""
+
+    conditions: tuple[Condition, ...]
+    prediction: Any
+    support: float  # the training weight that it covers: the number of rows, unless they were weighted
+    confidence: float | None  # the share of that weight that it gets right; None for regression
+    node: int
+    outcome: str = field(repr=False)  # the prediction and its evidence in words
+
+    @property
+    def premise(self) -> str:
+        several = len(self.conditions) > 1
+        words = (f"({test})" if several and test.says_or_missing else str(test) for test in self.conditions)
+        return " and ".join(words) or "true"
+
+    @property
+    def may_be_missing(self) -> list[str]:
+        """The tested columns in which a blank meets the rule."""
+        return [str(test.column) for test in self.conditions if test.blanks == "pass"]
+
+    def __str__(self) -> str:
+        unsaid = [test.subject() for test in self.conditions if test.blanks == "pass" and not test.saw_blanks]
+        aside = f" [may be missing: {', '.join(unsaid)}]" if unsaid else ""
+        return f"if {self.premise} then {self.outcome}{aside}"
+
+
+class Rules(list[Rule]):
+    """A list of rules that prints one to a line."""
+
+    def __init__(self, rules: Iterable[Rule], fallbacks: Iterable[Rule] = (), notes: Iterable[str] = ()):
+        super().__init__(rules)
+        self.fallbacks = list(fallbacks)  # for known categories that no training row brought to a split
+        self.notes = list(notes)
+
+    def __str__(self) -> str:
+        return "\n".join([*map(str, self), *(f"otherwise, {rule}" for rule in self.fallbacks), *self.notes])
+
+    __repr__ = __str__
+
+    def to_records(self) -> list[dict[str, Any]]:
+        """A dictionary of plain values for each rule, as a data frame takes them."""
+        return [
+            {
+                "conditions": rule.premise,
+                "prediction": rule.prediction,
+                "support": rule.support,
+                "confidence": rule.confidence,
+                "may_be_missing": ", ".join(map(word_value, rule.may_be_missing)),
+                "node": rule.node,
+            }
+            for rule in self
+        ]
+
+
+def to_rules(model: TreeModel, wanted: np.ndarray | None = None) -> Rules:
+    """The rules of the leaves from left to right; given the mask `wanted`, only those below wanted nodes."""
+    tree, answers = model.tree, Answers(model)
+    rules, fallbacks = [], []
+    pending: list[tuple[int, Path]] = [(0, {})]
+    while pending:
+        node, path = pending.pop()
+        if wanted is not None and not wanted[node]:
+            continue
+        if tree.is_leaf[node]:
+            rules.append(_rule(answers, node, path))
+            continue
+        conditions = branch_conditions(model, node)
+        column = tree.splits.column[node]
+        if column >= 0 and model.schema.types[column].kind == Kind.CATEGORY:
+            known = model.schema.types[column].categories
+            if tree.multiway[node]:
+                unlisted = _anything_but(Condition(conditions[0].column), conditions, known)
+                stopped = _extend(path, unlisted)
+                if stopped[unlisted.column].categories:
+                    fallbacks.append(replace(_rule(answers, node, stopped), support=0))
+            elif conditions[blank := tree.blank_branch[node]].blanks == "pass":
+                # A category that the node never saw goes with the blanks.
+                conditions[blank] = _anything_but(conditions[blank], [conditions[1 - blank]], known)
+        children = enumerate(conditions, int(tree.first_child[node]))
+        pending += [(child, _extend(path, condition)) for child, condition in children][::-1]
+    return Rules(rules, fallbacks, blank_notes(model, only_if_seen=False))
+
+
+def merge(earlier: Condition, later: Condition) -> Condition:
+    """The one condition that two on the same column make, where `later` comes from further down a path."""
+    blanks = earlier.blanks if earlier.blanks == "fail" or later.blanks == "pass" else later.blanks
+    merged = replace(later, blanks=blanks, saw_blanks=earlier.saw_blanks or later.saw_blanks)
+    if later.categories is None:
+        # A split cuts between values that reach it, so its threshold is the tighter one.
+        lower = earlier.lower if later.lower is None else later.lower
+        return replace(merged, lower=lower, upper=earlier.upper if later.upper is None else later.upper)
+    if earlier.categories is None:
+        return merged
+    if earlier.negated and later.negated:
+        return replace(merged, categories=tuple(dict.fromkeys(earlier.categories + later.categories)))
+    listed, other = (earlier, later) if later.negated else (later, earlier)
+    members = set(other.categories or ())
+    kept = tuple(category for category in listed.categories or () if (category in members) != other.negated)
+    return replace(merged, categories=kept, negated=False)
+
+
+def _extend(path: Path, condition: Condition) -> Path:
+    key = condition.terms or condition.column
+    return {**path, key: merge(path[key], condition) if key in path else condition}
+
+
+def _anything_but(condition: Condition, others: Sequence[Condition], known: tuple[Any, ...]) -> Condition:
+    excluded = tuple(category for other in others for category in other.categories or ())
+    if len(known) - len(excluded) > max(len(excluded), SHORT_LIST):
+        return replace(condition, categories=excluded, negated=True)
+    members = set(excluded)
+    return replace(condition, categories=tuple(category for category in known if category not in members))
+
+
+def _rule(answers: Answers, node: int, path: Path) -> Rule:
+    weight = float(answers.tree.weight[node])
+    return Rule(
+        conditions=tuple(path.values()),
+        prediction=answers.prediction(node),
+        support=int(weight) if weight.is_integer() else weight,
+        confidence=answers.confidence(node),
+        node=node,
+        outcome=f"{answers.answer(node)} ({answers.evidence(node)})",
+    )

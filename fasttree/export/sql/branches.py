@@ -1,0 +1,122 @@
+"""Which branch a row takes, as SQL tests. A test that comes out NULL counts as false."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from fasttree.data.schema import Kind
+from fasttree.export.conditions import branch_codes, split_terms
+from fasttree.export.sql.dialects import Dialect
+from fasttree.model.model import TreeModel
+from fasttree.model.splits import OBLIQUE, Splits
+from fasttree.model.tree import SHARED
+
+CHAIN = 100  # operands in one run of an operator; databases refuse an expression 1,000 deep
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """Tests of which exactly one holds for any row at a node."""
+
+    branches: list[str]
+    shared: str | None  # the row takes every branch
+    stops: str | None  # the row has a category without a branch, and ends here
+
+
+def node_outcomes(model: TreeModel, dialect: Dialect, node: int) -> Outcomes:
+    tree = model.tree
+    n_branches, blank_branch = int(tree.n_children[node]), int(tree.blank_branch[node])
+    split = _Split(model, dialect, tree.splits, node, n_branches)
+    surrogates = [
+        _Split(model, dialect, tree.surrogates, index, 2)
+        for index in range(tree.surrogate_start[node], tree.surrogate_start[node + 1])
+    ]
+    multiway = bool(tree.multiway[node]) and split.groups is not None
+
+    def verdict(branch: int) -> str:
+        """True or false if the split or a surrogate can place the row, and NULL otherwise."""
+        verdicts = [each.verdict(branch, multiway and each is split) for each in (split, *surrogates)]
+        return f"COALESCE({', '.join(verdicts)})" if surrogates else verdicts[0]
+
+    def test(branch: int) -> str:
+        if branch == blank_branch:
+            return f"COALESCE({verdict(branch)}, TRUE)"
+        return verdict(branch) if surrogates else split.takes(branch)
+
+    return Outcomes(
+        branches=[test(branch) for branch in range(n_branches)],
+        shared=f"({verdict(0)}) IS NULL" if blank_branch == SHARED else None,
+        stops=f"NOT ({split.is_listed()})" if multiway else None,
+    )
+
+
+def chain(operands: list[str], operator: str) -> str:
+    """The operands joined from left to right, with brackets round each long run."""
+    while len(operands) > CHAIN:
+        runs = range(0, len(operands), CHAIN)
+        operands = [f"({operator.join(operands[start : start + CHAIN])})" for start in runs]
+    return operator.join(operands)
+
+
+class _Split:
+    """One split's tests of known values."""
+
+    def __init__(self, model: TreeModel, dialect: Dialect, splits: Splits, index: int, n_branches: int):
+        self.groups: list[list[str]] | None = None
+        self.flipped = bool(splits.flipped[index])
+        column, threshold = int(splits.column[index]), float(splits.threshold[index])
+        if column == OBLIQUE:
+            terms = []
+            for factor, term, fill in split_terms(splits, index):
+                cell = dialect.number_cell(model.schema.name(term))
+                finite = f"abs({cell}) < {dialect.number(math.inf)}"
+                value = f"CASE WHEN {finite} THEN {cell} ELSE {dialect.number(fill)} END"
+                terms.append(f"{dialect.number(factor)} * {value}")
+            self.cell, self.bound = chain(terms, " + "), dialect.number(threshold)
+            return
+
+        name, column_type = model.schema.name(column), model.schema.types[column]
+        if column_type.kind == Kind.NUMBER:
+            self.cell, self.bound = dialect.number_cell(name), dialect.number(threshold)
+        elif column_type.kind in (Kind.INTEGER, Kind.TIME) and threshold == math.inf:
+            self.cell = self.bound = dialect.integer_cell(name)  # every known value is at most itself
+        elif column_type.kind == Kind.INTEGER:
+            self.cell, self.bound = dialect.integer_cell(name), str(splits.integer_threshold[index])
+        elif column_type.kind == Kind.TIME:
+            time = np.int64(splits.integer_threshold[index]).astype(column_type.unit)
+            self.cell, self.bound = dialect.time_comparison(name, time)
+        else:
+            if column_type.kind == Kind.CATEGORY:
+                groups = branch_codes(splits, index, n_branches)
+            else:
+                groups = [[], []]
+                for code in range(len(column_type.categories)):
+                    groups[(code > threshold) != self.flipped].append(code)
+            self.cell = dialect.category_cell(name)
+            self.groups = [[dialect.literal(column_type.categories[code]) for code in g] for g in groups]
+
+    def takes(self, branch: int) -> str:
+        if self.groups is None:
+            return f"{self.cell} {'<=' if branch == self.flipped else '>'} {self.bound}"
+        return self._is_among(self.groups[branch])
+
+    def verdict(self, branch: int, multiway: bool) -> str:
+        """`takes`, but NULL exactly where the value counts as a blank."""
+        if self.groups is None or multiway:
+            return self.takes(branch)
+        return f"CASE WHEN {self.takes(branch)} THEN TRUE WHEN {self.takes(1 - branch)} THEN FALSE END"
+
+    def is_listed(self) -> str:
+        return self._is_among([literal for group in self.groups or () for literal in group])
+
+    def _is_among(self, literals: list[str]) -> str:
+        if not literals:
+            return f"{self.cell} <> {self.cell}"
+        return (
+            f"{self.cell} = {literals[0]}"
+            if len(literals) == 1
+            else f"{self.cell} IN ({', '.join(literals)})"
+        )

@@ -1,0 +1,183 @@
+import datetime
+import math
+
+import numpy as np
+import pytest
+from databases import open_database
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from random_trees import (
+    SCHEMA,
+    UNSEEN,
+    Node,
+    Split,
+    build_model,
+    cut,
+    predict,
+    random_root,
+    random_rows,
+    staircase_root,
+)
+
+from fasttree.data.schema import NUMBER, ColumnType, Kind, Schema
+from fasttree.export.sql import to_sql
+from fasttree.model.splits import OBLIQUE
+from fasttree.model.tree import SHARED
+
+DOUBLE = "DOUBLE PRECISION"
+TYPES = dict(
+    zip(SCHEMA.names, [DOUBLE, DOUBLE, "BIGINT", "TIMESTAMP", "TEXT", "TEXT", "INTEGER"], strict=True)
+)
+ONE_NUMBER = Schema((NUMBER,), ("x",))
+EPOCH = datetime.datetime(1970, 1, 1)
+
+
+@pytest.fixture(scope="module", params=["sqlite", "duckdb", "postgres"])
+def database(request):
+    with open_database(request.param) as database:
+        yield database
+
+
+def user_row(row):
+    def user_value(cell, column_type):
+        if cell is None:
+            return None
+        if column_type.categories:
+            return type(column_type.categories[0])(99) if cell is UNSEEN else column_type.categories[cell]
+        return str(EPOCH + datetime.timedelta(microseconds=cell)) if column_type.unit else cell
+
+    return list(map(user_value, row, SCHEMA.types))
+
+
+def stump(split, blank_branch=0):
+    return Node(split, [Node(weights=(1, 0)), Node(weights=(0, 1))], blank_branch=blank_branch)
+
+
+def answers(database, model, sql_type, cells):
+    return database.evaluate(to_sql(model, database.dialect), {"x": sql_type}, [[cell] for cell in cells])
+
+
+@pytest.mark.parametrize("blanks", ["learned", "surrogate", "fractional"])
+@pytest.mark.parametrize("task", ["classes", "costs", "regression"])
+def test_sql_equals_a_walk_down_random_trees(database, blanks, task):
+    classes = None if task == "regression" else ("O'Brien", "a\\", "青绿")
+    costs = np.array([[0, 1, 2], [5, 0, 1], [1, 1, 0]], float) if task == "costs" else None
+    for seed in range(6):
+        root, rows = random_root(seed, blanks), random_rows(seed, 40)
+        model = build_model(root, classes=classes, costs=costs)
+        expected = [predict(model, root, row) for row in rows]
+        found = database.evaluate(to_sql(model, database.dialect), TYPES, map(user_row, rows))
+        assert found == (pytest.approx(expected, abs=1e-12) if classes is None else expected)
+
+
+@settings(max_examples=60)
+@given(below=st.floats(allow_nan=False, max_value=1.7e308))
+def test_neighbouring_doubles_stay_apart(database, below):
+    above = math.nextafter(below, math.inf)
+    model = build_model(stump(cut(0, below, above)), ONE_NUMBER)
+    assert answers(database, model, DOUBLE, [below, above]) == ["no", "yes"]
+
+
+def test_a_single_precision_column_is_compared_in_double_precision(database):
+    below = np.float32(0.1)
+    below, above = float(below), float(np.nextafter(below, np.float32(1)))
+    model = build_model(stump(cut(0, below, above)), ONE_NUMBER)
+    assert answers(database, model, "REAL", [below, above]) == ["no", "yes"]
+
+
+def test_nan_is_a_blank(database):
+    model = build_model(stump(cut(0, 1, 2)), ONE_NUMBER)
+    assert answers(database, model, DOUBLE, [math.nan, None, 2]) == ["no", "no", "yes"]
+
+
+@pytest.mark.parametrize("classes", [(False, True), (-7, 2**62), (0.1, 2.5)])
+@pytest.mark.parametrize("blank_branch", [0, SHARED])
+def test_labels_keep_their_type(database, classes, blank_branch):
+    model = build_model(stump(cut(0, 1, 2), blank_branch), ONE_NUMBER, classes)
+    assert answers(database, model, DOUBLE, [1, 2, None]) == [*classes, classes[0]]
+
+
+@pytest.mark.parametrize("unit", ["D", "s", "us", "ns"])
+@pytest.mark.parametrize("sql_type", ["DATE", "TIMESTAMP", "TIMESTAMPTZ"])
+def test_dates_in_any_unit_and_column_type(database, unit, sql_type):
+    days = ["1969-12-30", "1969-12-31"]
+    below, above = np.array(days, f"datetime64[{unit}]").astype(np.int64).tolist()
+    schema = Schema((ColumnType(Kind.TIME, unit=f"datetime64[{unit}]"),), ("x",))
+    model = build_model(stump(Split(0, (below + above) // 2, below, above), 1), schema)
+    cells = [f"{day}T00:00:00Z" for day in days] if sql_type == "TIMESTAMPTZ" else days
+    assert answers(database, model, sql_type, [*cells, None]) == ["no", "yes", "yes"]
+
+
+@pytest.mark.parametrize("unit", ["s", "ns"])
+def test_durations(database, unit):
+    below, above = np.array([90, 91], "timedelta64[s]").astype(f"timedelta64[{unit}]").astype(int).tolist()
+    schema = Schema((ColumnType(Kind.TIME, unit=f"timedelta64[{unit}]"),), ("x",))
+    model = build_model(stump(Split(0, (below + above) // 2, below, above)), schema)
+    if database.dialect == "sqlite":
+        assert answers(database, model, "INTEGER", [below, above]) == ["no", "yes"]
+    else:
+        assert answers(database, model, "INTERVAL", ["90 seconds", "91 seconds"]) == ["no", "yes"]
+
+
+@pytest.mark.parametrize(("depth", "blank_branch"), [(3000, 0), (1100, SHARED)])
+def test_a_very_deep_tree_runs(database, depth, blank_branch):
+    root = staircase_root(depth, blank_branch)
+    model = build_model(root, ONE_NUMBER)
+    cells = [0, 1, depth - 1, depth, None]
+    assert answers(database, model, DOUBLE, cells) == [predict(model, root, [cell]) for cell in cells]
+
+
+def balanced_root(depth):
+    pending = [(root := Node(), 0, 2**depth)]
+    while pending:
+        node, first, end = pending.pop()
+        node.value, middle = first, (first + end) // 2
+        if end - first > 1:
+            node.split, node.children = cut(0, middle - 1, middle), [Node(), Node()]
+            pending += [(node.children[0], first, middle), (node.children[1], middle, end)]
+    return root
+
+
+def test_a_bushy_tree_nests_little(database):
+    model = build_model(balanced_root(10), ONE_NUMBER, classes=None)
+    cells = list(range(0, 1024, 7))
+    assert answers(database, model, DOUBLE, [*cells, None]) == [*cells, 0]
+    assert max(len(line) - len(line.lstrip()) for line in to_sql(model).splitlines()) == 14
+
+
+def test_a_sum_of_many_columns_runs(database):
+    names = [f"c{column}" for column in range(1050)]
+    split = Split(OBLIQUE, 525.5, terms=tuple((column, 0.5, 2.0) for column in range(1050)))
+    model = build_model(stump(split), Schema((NUMBER,) * 1050, tuple(names)))
+    rows = [[1] * 1050, [None, None] + [1] * 1048]
+    found = database.evaluate(to_sql(model, database.dialect), dict.fromkeys(names, "SMALLINT"), rows)
+    assert found == ["no", "yes"]
+
+
+def test_the_querys_own_names_hide_no_column(database):
+    model = build_model(
+        Node(cut(0, 1, 2), [Node(weights=(1, 0)), stump(cut(1, 5, 6))], blank_branch=SHARED),
+        Schema((NUMBER, NUMBER), ("x", "ft_share")),
+    )
+    types = {"x": DOUBLE, "ft_share": DOUBLE}
+    assert database.evaluate(to_sql(model, database.dialect), types, [[None, 5], [None, 6]]) == ["no", "yes"]
+
+
+def test_a_single_leaf(database):
+    assert answers(database, build_model(Node(weights=(0, 3)), ONE_NUMBER), DOUBLE, [1]) == ["yes"]
+
+
+def test_an_absent_column_is_an_error(database):
+    with pytest.raises(Exception, match="width"):
+        answers(database, build_model(stump(cut(0, 1, 2))), DOUBLE, [1])
+
+
+def test_sqlite_reads_numbers_from_an_imported_csv():
+    model = build_model(stump(cut(0, 2, 3), blank_branch=1), ONE_NUMBER)
+    with open_database("sqlite") as database:
+        assert answers(database, model, "TEXT", ["2", "10", ""]) == ["no", "yes", "yes"]
+
+
+def test_an_unknown_dialect_is_refused():
+    with pytest.raises(ValueError, match=r"'sqlite', 'duckdb' or 'postgres'.*oracle"):
+        to_sql(build_model(Node()), "oracle")
