@@ -49,6 +49,8 @@ def one_column(y: Any, n_rows: int | None, label: str = "y") -> tuple[Any, str |
 
 def read_classes(y: Any, label: str = "y") -> tuple[np.ndarray, np.ndarray]:
     """The classes in order, in the labels' own type, and each row's place among them."""
+    if hasattr(getattr(y, "dtype", None), "ordered") and y.dtype.categories.dtype.kind in "fmM":
+        y = np.asarray(y)  # as categories, 2.0 would become 2 and a date would become text
     is_text = type(y) is np.ndarray and y.dtype.kind in "US"
     if type(y) is np.ndarray and (y.dtype.kind in "biu" or (is_text and len(y) < _ROWS_WORTH_HASHING)):
         return code_values(y)

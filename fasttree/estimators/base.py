@@ -96,7 +96,7 @@ class TreeEstimator(FittedTree):
         return csr_matrix((shares, nodes, starts), shape=(columns.n_rows, self.model_.tree.n_nodes))
 
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
-        """The values of `ccp_alpha` at which the tree shrinks (`ccp_alphas`), and its leaves' `impurities`."""
+        """The `ccp_alphas` at which the tree shrinks, and its leaves' `impurities` at each."""
         unpruned = type(self)(**self.get_params()).set_params(ccp_alpha=0.0)
         if self.prune in CROSS_VALIDATED:
             unpruned.set_params(**self._without_cross_validation())

@@ -134,7 +134,7 @@ class FittedTree(Estimator):
         """The same tree as a fitted scikit-learn estimator."""
         from fasttree.export.sklearn import to_sklearn
 
-        return to_sklearn(self._model)
+        return to_sklearn(self._model, getattr(self, "criterion", "entropy"))
 
     def plot(self, path: str | os.PathLike[str]) -> None:
         """Draw the tree into a file, in the format that its suffix names."""

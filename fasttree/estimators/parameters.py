@@ -150,7 +150,7 @@ def resolve_folds(cv: Any, target: Target) -> int | str | list[tuple[np.ndarray,
     if isinstance(cv, str | int | np.integer):
         return cv if isinstance(cv, str) else int(cv)
     n_rows = len(target.values)
-    folds = []
+    folds: list[tuple[np.ndarray, np.ndarray]] = []
     for fold in cv.split(np.zeros((n_rows, 1)), target.values) if hasattr(cv, "split") else cv:
         parts = [np.asarray(rows) for rows in fold] if isinstance(fold, Iterable) else []
         parts = [

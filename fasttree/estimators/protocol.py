@@ -5,10 +5,10 @@ from __future__ import annotations
 import inspect
 import sys
 import warnings
-from functools import cache
 from typing import Any, ClassVar, TypeVar
 
 Self = TypeVar("Self", bound="Estimator")
+_DEFAULTS: dict[type, dict[str, Any]] = {}
 
 
 class NotFittedError(ValueError, AttributeError):
@@ -39,10 +39,13 @@ def warn_of_column_vector(y: Any) -> None:
         )
 
 
-@cache
 def parameter_defaults(estimator_class: type) -> dict[str, Any]:
-    parameters = inspect.signature(estimator_class).parameters.values()
-    return {item.name: item.default for item in parameters if item.kind != item.VAR_KEYWORD}
+    if estimator_class not in _DEFAULTS:
+        items = inspect.signature(estimator_class).parameters.values()
+        _DEFAULTS[estimator_class] = {
+            item.name: item.default for item in items if item.kind != item.VAR_KEYWORD
+        }
+    return _DEFAULTS[estimator_class]
 
 
 class Estimator:
@@ -57,7 +60,7 @@ class Estimator:
         known = parameter_defaults(type(self))
         for name in parameters.keys() - known.keys():
             raise ValueError(
-                f"Invalid parameter {name!r} for {type(self).__name__}, which takes {', '.join(sorted(known))}."
+                f"Invalid parameter {name!r} for {type(self).__name__}, which takes {', '.join(known)}."
             )
         vars(self).update(parameters)
         return self

@@ -42,7 +42,7 @@ def decode_array(items: Any, dtype: str, name: str) -> np.ndarray:
     if str in types:
         items = [decode_number(item) if type(item) is str else item for item in items]
         types = set(map(type, items))
-    allowed = {"b": {bool}, "f": {int, float}}.get(np.dtype(dtype).kind, {int})
+    allowed: set[type] = {bool} if dtype == "bool" else {int, float} if dtype.startswith("float") else {int}
     require(types <= allowed, f"the items of {name}")
     with np.errstate(over="raise"):
         return np.array(items, dtype)
