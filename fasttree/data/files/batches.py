@@ -19,6 +19,7 @@ from fasttree.data.schema import ColumnType, Kind, Schema
 class Batch(NamedTuple):
     columns: pa.Table  # the schema's, in its order; those that are not needed are blank
     kept: pa.Table  # further columns, as the file has them
+    target: pa.ChunkedArray  # blank unless asked for
 
 
 def read_batches(
@@ -28,63 +29,73 @@ def read_batches(
     needed: Collection[int],
     n_threads: int,
     keep: Sequence[str] = (),
+    target: tuple[str, ColumnType] | None = None,
 ) -> Iterator[Batch]:
     """Yield the file's rows in order. Of the schema's columns, only the `needed` ones have to be there."""
     if source.format == "parquet":
         from fasttree.data.files.parquet import open_parquet
 
         with open_parquet(source) as (parquet_file, names):
-            reader = _BatchReader(source, options, schema, needed, names, keep, ".")
-            parts = parquet_file.iter_batches(columns=reader.file_names, use_threads=n_threads > 1)
-            yield from reader.batches(pa.Table.from_batches([part]) for part in parts)
+            plan = _Plan(source, schema, needed, names, keep, target)
+            used_names = list(dict.fromkeys([*plan.types, *plan.kept_names]))
+            parts = parquet_file.iter_batches(columns=used_names, use_threads=n_threads > 1)
+            yield from plan.batches((pa.Table.from_batches([part]) for part in parts), options, ".")
         return
 
-    layout = find_layout(source, options, schema.names or ())
+    layout = find_layout(source, options, [*(schema.names or ()), *(target or ())[:1]])
     names = list(layout.names)
-    while len(names) > len(schema.types) and len(names) - 1 in layout.unnamed:
+    while len(names) > len(schema.types) + bool(target) and len(names) - 1 in layout.unnamed:
         names.pop()
-    reader = _BatchReader(source, options, schema, needed, names, keep, layout.decimal)
+    plan = _Plan(source, schema, needed, names, keep, target)
     # A row of bare separators is padding if it would have had an identifier or a target. Otherwise it is
     # a row whose values are all blank, and leaving it out would shift the answers of the rows below.
-    file = DelimitedFile(source, layout, options, keep_blank_rows=reader.has_only_model_columns)
+    file = DelimitedFile(source, layout, options, keep_blank_rows=plan.has_only_model_columns)
     types = dict.fromkeys(layout.names, TEXT)
-    for column, name in reader.found.items():
-        if _holds_numbers(schema.types[column]) and name not in reader.kept_names:
-            types[name] = file.decimal_type if schema.types[column].kind == Kind.NUMBER else WHOLE
-    yield from reader.batches(file.tables(list(types.values()), n_threads))
+    for name, wanted in plan.types.items():
+        if wanted.kind in (Kind.NUMBER, Kind.INTEGER) and name not in plan.kept_names:
+            types[name] = file.decimal_type if wanted.kind == Kind.NUMBER else WHOLE
+    yield from plan.batches(file.tables(list(types.values()), n_threads), options, layout.decimal)
 
 
-class _BatchReader:
+class _Plan:
+    """Which of a file's columns to read, and as what."""
+
     def __init__(
         self,
         source: Source,
-        options: FileOptions,
         schema: Schema,
         needed: Collection[int],
         names: Sequence[str],
         keep: Sequence[str],
-        decimal: str | None,
+        target: tuple[str, ColumnType] | None,
     ) -> None:
         self._source = source
         self._schema = schema
-        present = _find_columns(schema, needed, names, source.name)
+        self._target = None if target is None else names[find_name(target[0], names, source.name)]
+        present = _find_columns(schema, needed, [name for name in names if name != self._target], source.name)
+        self._found = {column: present[column] for column in needed}
         self.has_only_model_columns = len(set(present.values())) == len(names)
-        self.found = {column: present[column] for column in needed}
         self.kept_names = [names[find_name(name, names, source.name)] for name in keep]
-        self.file_names = list(dict.fromkeys([*self.found.values(), *self.kept_names]))
-        self._readers = {column: ColumnReader(name, options, decimal) for column, name in self.found.items()}
+        self.types = {name: schema.types[column] for column, name in self._found.items()}
+        if self._target is not None and target is not None:
+            self.types[self._target] = target[1]
 
-    def batches(self, tables: Iterator[pa.Table]) -> Iterator[Batch]:
-        n_rows = 0
+    def batches(
+        self, tables: Iterator[pa.Table], options: FileOptions, decimal: str | None
+    ) -> Iterator[Batch]:
+        readers = [ColumnReader(name, options, decimal) for name in self.types]
         names = [self._schema.name(column) for column in range(len(self._schema.types))]
-        for table in tables:
-            if table.num_rows > 0:
-                columns = [pa.nulls(table.num_rows)] * len(names)
-                for column, reader in self._readers.items():
-                    reader.first_row = n_rows + 1
-                    columns[column] = self._conformed(table[reader.name], self._schema.types[column], reader)
-                n_rows += table.num_rows
-                yield Batch(pa.Table.from_arrays(columns, names=names), table.select(self.kept_names))
+        n_rows = 0
+        for table in (each for each in tables if each.num_rows > 0):
+            cells: dict[str | None, pa.ChunkedArray] = {None: pa.chunked_array([pa.nulls(table.num_rows)])}
+            for reader in readers:
+                reader.first_row = n_rows + 1
+                cells[reader.name] = self._conformed(table[reader.name], self.types[reader.name], reader)
+            columns = [cells[self._found.get(column)] for column in range(len(names))]
+            yield Batch(
+                pa.Table.from_arrays(columns, names=names), table.select(self.kept_names), cells[self._target]
+            )
+            n_rows += table.num_rows
         if n_rows == 0:
             raise no_rows(self._source.name)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from typing import NamedTuple
 
 from fasttree._kernels.records import whole_rows
@@ -16,7 +16,7 @@ class Block(NamedTuple):
     offset: int  # in the UTF-8 stream
 
 
-def read_blocks(source: Source, start: int, separator: str, block_bytes: int) -> Iterator[Block]:
+def read_blocks(source: Source, start: int, separator: str, block_bytes: int) -> Generator[Block, None, None]:
     with source.utf8_stream() as stream:
         stream.read(start)
         rest, offset, at_end = bytearray(), start, False

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
 
@@ -64,7 +64,7 @@ class DelimitedFile:
             for future in pending:
                 yield future.result()
 
-    def _blocks(self, block_bytes: int) -> Iterator[Block]:
+    def _blocks(self, block_bytes: int) -> Generator[Block, None, None]:
         return read_blocks(self._source, self._layout.start, self._layout.separator, block_bytes)
 
     def _sampled_type(self, column: pa.ChunkedArray) -> pa.DataType:

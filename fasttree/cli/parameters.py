@@ -1,0 +1,149 @@
+"""A flag for each parameter in the estimators' signatures, and the estimator that the flags ask for."""
+
+from __future__ import annotations
+
+import argparse
+import csv
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import fasttree
+from fasttree.data.files.options import quoted
+from fasttree.estimators.protocol import parameter_defaults
+
+_CLASS_NAMES = {
+    ("cart", "classification"): "CARTClassifier",
+    ("cart", "regression"): "CARTRegressor",
+    ("id3", "classification"): "ID3Classifier",
+    ("c45", "classification"): "C45Classifier",
+    ("c50", "classification"): "C50Classifier",
+}
+_ESTIMATORS = {key: getattr(fasttree, name) for key, name in _CLASS_NAMES.items() if hasattr(fasttree, name)}
+ALGORITHMS = tuple(dict.fromkeys(algorithm for algorithm, _ in _ESTIMATORS))
+
+_SHORT_FLAGS = {"max_leaf_nodes": "--max-leaves", "n_jobs": "--jobs"}
+_SET_ELSEWHERE = ("categorical_features",)  # by --categorical
+_WORDS = {"none": None, "true": True, "false": False}
+_HELP = {
+    "prune": "none, cv, cv-1se, error, reduced-error or early-stop; default: cv for cart, else the algorithm's own",
+    "max_depth": "the most tests on a path",
+    "max_leaf_nodes": "the most leaves",
+    "min_samples_split": "the fewest rows in a node that is split",
+    "min_samples_leaf": "the fewest rows in a leaf",
+    "min_weight_fraction_leaf": "the least share of the weight in a leaf",
+    "ccp_alpha": "prune with this cost per leaf, in place of cross-validation",
+    "cv": "the number of folds",
+    "validation_fraction": "the share of rows held out by reduced-error and early-stop",
+    "random_state": "the seed for folds and held-out rows",
+    "n_jobs": "threads; default: every core",
+    "verbose": "show progress; default: if standard error is a terminal",
+    "class_weight": "balanced, or CLASS=WEIGHT,…",
+    "costs": "TRUE:PREDICTED=COST,…",
+    "criterion": "gini or entropy; squared_error, absolute_error or poisson",
+    "missing": "how blanks are routed: learned, surrogate or fractional",
+    "category_penalty": "handicap splits on many categories",
+    "max_features": "columns tried at each node: a number, a share, sqrt or log2",
+    "min_impurity_decrease": "the least gain for a split",
+    "monotonic_cst": "COLUMN=1 or COLUMN=-1,…: the answer only rises, or falls, with the column",
+    "oblique": "also split on weighted sums of columns",
+    "min_gain": "the least gain for a split",
+    "confidence": "lower prunes more",
+    "min_cases": "the least weight in two branches of a split",
+    "subtree_raising": "let pruning replace a node by its largest branch",
+    "above_average_gain": "choose among the columns of at least mean gain",
+    "textbook": "follow the books instead of release 8",
+    "trials": "boost this many trees",
+    "rules": "learn a rule set",
+    "subsets": "group categories",
+    "winnow": "drop unhelpful columns first",
+}
+
+
+def add_parameter_flags(group: argparse._ArgumentGroup) -> None:
+    for name, (default, algorithms) in _parameters().items():
+        flags = [*filter(None, [_SHORT_FLAGS.get(name)]), f"--{name.replace('_', '-')}"]
+        summary = _HELP.get(name, f"the estimator's {name}")
+        if len(algorithms) < len(ALGORITHMS):
+            summary += f" ({', '.join(algorithms)})"
+        form: dict[str, Any] = {
+            "metavar": "N" if type(default) is int or name.startswith(("max_", "n_")) else "X"
+        }
+        if isinstance(default, bool) or name in ("verbose", "category_penalty"):
+            form = {"action": argparse.BooleanOptionalAction}
+        group.add_argument(*flags, dest=name, default=argparse.SUPPRESS, help=summary, **form)
+
+
+def given_parameters(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The parameters that have a flag on the command line. Those that name classes are still text."""
+    given = {name: value for name, value in vars(arguments).items() if name in _parameters()}
+    for name in given:
+        if arguments.algorithm not in (algorithms := _parameters()[name][1]):
+            raise ValueError(
+                f"{_flag(name)} goes with --algorithm {' or '.join(algorithms)}. Add that, or drop it."
+            )
+    return {name: _literal(value) if isinstance(value, str) else value for name, value in given.items()}
+
+
+def make_estimator(algorithm: str, task: str, given: dict[str, Any], classes_are_text: bool) -> Any:
+    if (algorithm, task) not in _ESTIMATORS:
+        raise ValueError(
+            f"The target is a number, and {algorithm} predicts only classes. Use --algorithm cart, or make "
+            "each number a class with --task classification."
+        )
+    estimator_class = _ESTIMATORS[algorithm, task]
+    for name in given.keys() - parameter_defaults(estimator_class).keys():
+        raise ValueError(f"{_flag(name)} does not apply to {task}. Drop it, or change the --task.")
+
+    label = str if classes_are_text else _literal
+    keys: dict[str, Callable[[str], Any]] = {
+        "class_weight": label,
+        "costs": lambda key: tuple(map(label, split_list(key, ":"))),
+        "monotonic_cst": str,
+    }
+    parameters: dict[str, Any] = {"verbose": sys.stderr.isatty()}
+    if algorithm == "cart" and "ccp_alpha" not in given:
+        parameters["prune"] = "cv"
+    for name, value in given.items():
+        is_pairs = name in keys and value not in (None, "balanced")
+        parameters[name] = _pairs(name, str(value), keys[name]) if is_pairs else value
+    return estimator_class(**parameters)
+
+
+def split_list(text: str, separator: str = ",") -> list[str]:
+    """A,B as a list. An item that holds the separator goes in double quotes."""
+    return [
+        item.strip()
+        for row in csv.reader(text.splitlines(), delimiter=separator)
+        for item in row
+        if item.strip()
+    ]
+
+
+def _parameters() -> dict[str, tuple[Any, list[str]]]:
+    """Each parameter's default, and the algorithms that take it."""
+    found: dict[str, tuple[Any, list[str]]] = {}
+    for (algorithm, _), estimator_class in _ESTIMATORS.items():
+        for name, default in parameter_defaults(estimator_class).items():
+            if name not in _SET_ELSEWHERE and algorithm not in found.setdefault(name, (default, []))[1]:
+                found[name][1].append(algorithm)
+    return found
+
+
+def _flag(name: str) -> str:
+    return _SHORT_FLAGS.get(name, f"--{name.replace('_', '-')}")
+
+
+def _literal(text: str) -> Any:
+    for number_type in (int, float):
+        with suppress(ValueError):
+            return number_type(text)
+    return _WORDS.get(text.lower(), text)
+
+
+def _pairs(name: str, text: str, read_key: Callable[[str], Any]) -> dict[Any, Any]:
+    pairs = [item.rpartition("=") for item in split_list(text)]
+    if not pairs or not all(key for key, _, _ in pairs):
+        raise ValueError(f"{_flag(name)} takes {_HELP[name]}, not {quoted(text)}.")
+    return {read_key(key.strip()): _literal(value) for key, _, value in pairs}

@@ -1,0 +1,69 @@
+"""`fasttree predict`."""
+
+from __future__ import annotations
+
+import argparse
+from collections import Counter
+from typing import Any
+
+import pyarrow as pa
+
+from fasttree.cli.arguments import file_options
+from fasttree.cli.paths import check_output, load_model, open_output
+from fasttree.cli.terminal import with_progress
+from fasttree.data.files.arrays import text_array
+from fasttree.data.files.batches import Batch
+from fasttree.data.files.source import open_source
+from fasttree.data.files.writing import csv_cells, csv_lines, number_array
+from fasttree.estimators.scores import model_batches, predict_places
+
+_NOT_CSV = (".parquet", ".xlsx", ".xls", ".json", ".gz", ".zst")
+_CELLS_AT_ONCE = 1 << 20
+
+
+def run(arguments: argparse.Namespace) -> None:
+    check_output(arguments.output, arguments.model, arguments.data)
+    if (arguments.output or "").lower().endswith(_NOT_CSV):
+        raise ValueError(f"predict writes plain CSV, which {arguments.output} would not say. End it in .csv.")
+    model, options = load_model(arguments), file_options(arguments)
+    writer = _Writer(model, arguments.proba, arguments.raw)
+    with open_source(arguments.data, options) as source, open_output(arguments.output) as output:
+        batches = model_batches(model, source, options, arguments.keep)
+        for index, batch in enumerate(with_progress(batches) if arguments.output else batches):
+            for start in range(0, batch.columns.num_rows, writer.rows_at_once):
+                lines = writer.lines(Batch(*(part.slice(start, writer.rows_at_once) for part in batch)))
+                if index == start == 0:
+                    output.write(writer.header(batch.kept.column_names))
+                output.write(lines)
+
+
+class _Writer:
+    def __init__(self, model: Any, with_probabilities: bool, raw: bool) -> None:
+        self._model, self._raw = model, raw
+        labels = [str(label) for label in getattr(model, "classes_", [])]
+        if with_probabilities and not labels:
+            raise ValueError("This model predicts numbers, which have no probabilities. Leave out --proba.")
+        self._labels = csv_cells(text_array(labels), raw) if labels else None
+        self._probability_names = [f"probability_{label}" for label in labels if with_probabilities]
+        self.rows_at_once = max(1, _CELLS_AT_ONCE // (1 + len(self._probability_names)))
+
+    def header(self, kept_names: list[str]) -> pa.Buffer:
+        names = [*kept_names, "prediction", *self._probability_names]
+        for name, n_columns in Counter(names).most_common(1):
+            if n_columns > 1:
+                raise ValueError(
+                    f"The output would have {n_columns} columns named {name!r}. Take it out of --keep."
+                )
+        cells = csv_cells(text_array(names), self._raw)
+        return csv_lines([cells[column : column + 1] for column in range(len(names))])
+
+    def lines(self, batch: Batch) -> pa.Buffer:
+        cells = [csv_cells(column, self._raw) for column in batch.kept.columns]
+        numbers = []
+        if self._labels is None:
+            numbers.append(self._model.predict(batch.columns))
+        else:
+            cells.append(self._labels.take(number_array(predict_places(self._model, batch.columns))))
+        if self._probability_names:
+            numbers.extend(self._model.predict_proba(batch.columns).T)
+        return csv_lines(cells + [csv_cells(number_array(values), self._raw) for values in numbers])
