@@ -2,4 +2,5 @@
 
 from fasttree.data.files.read import read_table
 
+__version__ = "0.1.0"
 __all__ = ["read_table"]

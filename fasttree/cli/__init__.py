@@ -41,9 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return BAD_INPUT
     except OSError as error:
         place = error.filename or getattr(arguments, "output", None) or "the output"
-        tell(
-            f"error: Cannot write {place}: {error.strerror or error}. Free some space, or choose another place."
-        )
+        tell(f"error: Cannot write {place}: {error.strerror or error}. Choose another place for it.")
         _drop_unwritten_output()
         return BAD_INPUT
     return 0

@@ -27,7 +27,7 @@ _SHORT_FLAGS = {"max_leaf_nodes": "--max-leaves", "n_jobs": "--jobs"}
 _SET_ELSEWHERE = ("categorical_features",)  # by --categorical
 _WORDS = {"none": None, "true": True, "false": False}
 _HELP = {
-    "prune": "none, cv, cv-1se, error, reduced-error or early-stop; default: cv for cart, else the algorithm's own",
+    "prune": "none, cv, cv-1se, error, reduced-error or early-stop; default for cart: cv",
     "max_depth": "the most tests on a path",
     "max_leaf_nodes": "the most leaves",
     "min_samples_split": "the fewest rows in a node that is split",

@@ -34,7 +34,8 @@ def run(arguments: argparse.Namespace) -> None:
         numbers = [f"{getattr(rank, measure):.3f}" for measure in _MEASURES]
         rows.append([word_value(rank.column), *numbers, _word_threshold(rank.threshold)])
     print(
-        f"Target {word_value(target)}, {word_count(data.y.num_rows, 'row')}: entropy {entropy:.3f} bits, Gini {gini:.3f}.\n"
+        f"Target {word_value(target)}, {word_count(data.y.num_rows, 'row')}: "
+        f"entropy {entropy:.3f} bits, Gini {gini:.3f}.\n"
     )
     print("\n".join(aligned(rows, "<>")))
 

@@ -167,7 +167,7 @@ def _single_leaf_advice(model: Any, summary: Summary) -> list[str]:
         return []
     if summary.rarest_share is not None and summary.rarest_share < _RARE and model.class_weight is None:
         return [
-            f"The tree is one leaf: the rarest class has only {word_percent(summary.rarest_share)} of the rows, "
+            f"The tree is one leaf: a class has only {word_percent(summary.rarest_share)} of the rows, "
             "and never predicting it errs least. Use --class-weight balanced to make it count."
         ]
     if model.prune is None and not model.ccp_alpha:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fasttree.data.files.options import BLANK_NUMBERS
 from fasttree.data.schema import BLANK_CODE, BLANK_INTEGER, UNSEEN_CODE, ColumnType, Kind
 from fasttree.data.vectors import CODED_KINDS, Vector, plain_category, read_vector, recode
 
@@ -111,6 +112,8 @@ def _parse_number(value: Any) -> float | None:
 def _parse_categories(vector: Vector, wanted: ColumnType, label: str) -> np.ndarray:
     parsed = np.full(len(vector.type.categories) + 1, None)
     for code, category in enumerate(vector.type.categories):
+        if category in BLANK_NUMBERS:  # a short file's column may hold nothing but NA, and so be text
+            continue
         try:
             parsed[code] = np.datetime64(str(category)) if wanted.unit else _parse_number(category)
         except ValueError:

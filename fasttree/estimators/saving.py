@@ -44,6 +44,8 @@ def save(estimator: TreeEstimator, path: str | os.PathLike[str]) -> None:
         "ccp_alpha": None if alpha is None else encode_number(float(alpha)),
         "cv_results": results and {name: encode_typed(np.asarray(array)) for name, array in results.items()},
     }
+    if (missing_values := getattr(estimator, "missing_values_", None)) is not None:
+        content["missing_values"] = list(missing_values)  # so that the commands read later files alike
     write_model_file(path, content)
 
 
@@ -61,6 +63,9 @@ def _decode_estimator(content: Any) -> TreeEstimator:
     model = decode_model(content["model"])
     require((model.classes is not None) == (estimator._estimator_type == "classifier"), "the classes")
     estimator._adopt(model)
+    if "missing_values" in content:
+        estimator.missing_values_ = tuple(content["missing_values"])
+        require(all(isinstance(cell, str) for cell in estimator.missing_values_), "the missing values")
     alpha, results = content["ccp_alpha"], content["cv_results"]
     if results is not None:
         results = {name: decode_typed(record, name) for name, record in results.items()}

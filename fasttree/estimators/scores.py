@@ -97,9 +97,7 @@ def score_batches(model: Any, batches: Iterator[Batch], file_name: str) -> Class
         if n_known == 0:
             raise ValueError(f"The target is blank in every row of {file_name}. For answers, use predict.")
         if n_known < n_rows:
-            note(
-                f"The score leaves out {word_count(n_rows - n_known, 'row')} of {file_name} with a blank target."
-            )
+            note(f"Left out {word_count(n_rows - n_known, 'row')} of {file_name} with a blank target.")
 
     return score_rows(model, known_rows())
 

@@ -9,7 +9,7 @@ DATE_ORDERS = ("dmy", "mdy", "ymd")
 DECIMAL_MARKS = (".", ",")
 
 _BLANK_TEXT = ("?",)
-_BLANK_NUMBERS = (
+BLANK_NUMBERS = (
     *("?", "-", "--", "–", "—", ".", "\\N", "#N/A", "<NA>", "NA", "na", "N/A", "n/a", "N/a"),
     *("NaN", "nan", "NAN", "-nan", "NaT", "null", "Null", "NULL", "None", "none"),
 )
@@ -65,4 +65,4 @@ class FileOptions:
     @property
     def blank_numbers(self) -> tuple[str, ...]:
         """The cells that are missing in a column of numbers or dates."""
-        return (*self.blank_text, *_BLANK_NUMBERS)
+        return (*self.blank_text, *BLANK_NUMBERS)
