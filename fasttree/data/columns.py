@@ -12,11 +12,11 @@ import numpy as np
 from fasttree.data.conversion import as_categories, blank_cells, convert
 from fasttree.data.schema import NUMBER, Columns, Schema, SparseCells
 from fasttree.data.sources import Source, open_source
-from fasttree.data.threads import map_on_threads
+from fasttree.data.threads import count_threads, map_on_threads
 from fasttree.data.vectors import CODED_KINDS, Vector, read_vector
 
 _ROWS_WORTH_THREADS = 50_000
-_FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
+_READ_IN_PLACE = frozenset(map(np.dtype, ["float32", "float64", "uint8", "int32", "int64"]))
 
 
 def as_columns(X: Any, categorical_features: Any = None, n_threads: int = 1) -> Columns:
@@ -49,15 +49,21 @@ def as_columns(X: Any, categorical_features: Any = None, n_threads: int = 1) -> 
     return Columns(Schema(types, names), n_rows, cells)
 
 
-def conform(X: Any, schema: Schema, used: Iterable[int] | None = None, owner: str = "the model") -> Columns:
+def conform(
+    X: Any,
+    schema: Schema,
+    used: Iterable[int] | None = None,
+    owner: str = "the model",
+    n_jobs: int | None = 1,
+) -> Columns:
     """Read `X` as a model with `schema` does. Columns that are not in `used` may be absent, and are not read.
 
     Columns are matched by name if both sides have names, and otherwise by position.
     """
     n_columns = len(schema.types)
     is_numeric = schema.kinds.count(0) == n_columns
-    is_floats = type(X) is np.ndarray and X.ndim == 2 and X.dtype in _FLOATS and X.flags.aligned
-    if is_floats and is_numeric and X.shape[1] == n_columns:  # the short way, for one row at a time
+    is_plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype in _READ_IN_PLACE and X.flags.aligned
+    if is_plain and is_numeric and X.shape[1] == n_columns:  # the short way, with no pass over the cells
         return Columns(schema, len(X), X)
     if isinstance(X, Columns) and X.schema == schema:
         return X
@@ -77,10 +83,14 @@ def conform(X: Any, schema: Schema, used: Iterable[int] | None = None, owner: st
         kind: blank_cells(schema.types[schema.kinds.index(kind)], source.n_rows) for kind in set(schema.kinds)
     }
     cells = [blanks[kind] for kind in schema.kinds]
-    for column, place in zip(wanted, places, strict=True):
+    values = {column: source.column(place) for column, place in zip(wanted, places, strict=True)}
+
+    def read(column: int) -> None:
         column_type, label = schema.types[column], f"column {schema.name(column)!r}"
-        vector = read_vector(source.column(place), label, column_type.kind in CODED_KINDS)
+        vector = read_vector(values[column], label, column_type.kind in CODED_KINDS)
         cells[column] = convert(vector, column_type, label)
+
+    map_on_threads(read, wanted, count_threads(n_jobs) if source.n_rows >= _ROWS_WORTH_THREADS else 1)
     return Columns(schema, source.n_rows, tuple(cells))
 
 

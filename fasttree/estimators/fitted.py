@@ -142,7 +142,7 @@ class FittedTree(Estimator):
 
         plot(self._model, path)
 
-    def explain(self, row: Any) -> Any:
+    def explain(self, row: Any) -> str:
         """The tests that one row passed, in words. It is a list, a dictionary or a table of one row."""
         from fasttree.export.explain import explain
 
@@ -182,7 +182,9 @@ class FittedTree(Estimator):
 
     def _conform(self, X: Any) -> Columns:
         table = X.columns if isinstance(X, Table) else X
-        return conform(table, self._model.schema, self._predictor.used_columns, type(self).__name__)
+        return conform(
+            table, self._model.schema, self._predictor.used_columns, type(self).__name__, self.n_jobs
+        )
 
 
 def _as_table(row: Any) -> Any:
