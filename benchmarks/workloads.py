@@ -1,4 +1,4 @@
-"""Seeded tables in the shapes that people bring. Each function returns `X, y`."""
+"""Seeded tables in the shapes that people bring, each as `X, y`, and ways to vary them."""
 
 import gzip
 from pathlib import Path
@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+
+import fasttree
 
 FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")  # Debian's dataset-fashion-mnist
 FLIGHTS = Path(__file__).resolve().parents[2] / "shared" / "large" / "flights.csv.gz"
@@ -95,6 +97,11 @@ def sparse(n_rows=50_000, n_columns=20_000, per_row=40, seed=0):
 def staircase(n_rows=20_000):
     """Alternating classes along one column: the tree is as deep as the table is long."""
     return np.arange(n_rows, dtype=np.float64)[:, None], np.arange(n_rows) % 2
+
+
+def cart(y, **options):
+    """The CART estimator that suits the target."""
+    return (fasttree.CARTRegressor if y.dtype.kind == "f" else fasttree.CARTClassifier)(**options)
 
 
 def with_blanks(X, share=0.1, seed=0):

@@ -163,6 +163,23 @@ def test_the_querys_own_names_hide_no_column(database):
     assert database.evaluate(to_sql(model, database.dialect), types, [[None, 5], [None, 6]]) == ["no", "yes"]
 
 
+@pytest.mark.parametrize(
+    ("categories", "sql_type", "cells", "expected"),
+    [
+        (("Red", "Étable"), "TEXT", ["Red", "RED", "Étable", "ÉTABLE", "rouge"], "no no yes yes yes"),
+        (("Aa", "B", "aa"), "TEXT", ["Aa", "aa", "AA", "b"], "no yes yes yes"),
+        (("B", "Aa", "aa"), "TEXT", ["b", "Aa"], "no yes"),
+        (("10115", "x"), "INTEGER", [10115, 3], "no yes"),
+        ((False, True), "BOOLEAN", [False, True, None], "no yes yes"),
+        ((0.5, 2), DOUBLE, [0.5, 2.0], "no yes"),
+    ],
+)
+def test_categories_match_as_in_prediction(database, categories, sql_type, cells, expected):
+    schema = Schema((ColumnType(Kind.CATEGORY, categories),), ("x",))
+    model = build_model(stump(Split(0, branches={0: 0, 1: 1}), blank_branch=1), schema)
+    assert answers(database, model, sql_type, cells) == expected.split()
+
+
 def test_a_single_leaf(database):
     assert answers(database, build_model(Node(weights=(0, 3)), ONE_NUMBER), DOUBLE, [1]) == ["yes"]
 

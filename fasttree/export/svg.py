@@ -14,7 +14,8 @@ def document(width: float, height: float, title: str, elements: Iterable[str]) -
     return "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{height:.0f}" role="img" '
-            f'viewBox="0 0 {width:.0f} {height:.0f}" font-family="{FONTS}" style="max-width:100%;height:auto">',
+            f'viewBox="0 0 {width:.0f} {height:.0f}" font-family="{FONTS}" '
+            'style="max-width:100%;height:auto">',
             f"<title>{escape(title)}</title>",
             element("rect", width="100%", height="100%", fill="white"),
             *elements,

@@ -95,8 +95,8 @@ class _Split:
                 groups = [[], []]
                 for code in range(len(column_type.categories)):
                     groups[(code > threshold) != self.flipped].append(code)
-            self.cell = dialect.category_cell(name)
-            self.groups = [[dialect.literal(column_type.categories[code]) for code in g] for g in groups]
+            self.cell, literals = dialect.category_comparison(name, column_type.categories)
+            self.groups = [[literals[code] for code in group] for group in groups]
 
     def takes(self, branch: int) -> str:
         if self.groups is None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from decimal import Decimal
 from typing import Any
 
@@ -12,7 +13,10 @@ from fasttree.export.values import plain
 
 
 class Dialect:
-    """Standard SQL, as far as it goes."""
+    """Standard SQL, as far as it goes. One instance serves one schema."""
+
+    def __init__(self) -> None:
+        self._categories: dict[str, tuple[str, list[str]]] = {}
 
     def name(self, name: str) -> str:
         return _quoted(name, '"')
@@ -43,8 +47,32 @@ class Dialect:
     def integer_cell(self, name: str) -> str:
         return self.name(name)
 
-    def category_cell(self, name: str) -> str:
+    def category_comparison(self, name: str, categories: tuple[Any, ...]) -> tuple[str, list[str]]:
+        """The column, and what it equals for each category.
+
+        As in prediction, text matches a category whatever its case, unless only case tells two apart.
+        """
+        if name not in self._categories:
+            cell, literals = self._category_cell(name, categories), list(map(self.literal, categories))
+            if any(isinstance(category, str) for category in categories):
+                cell, literals = self._fold_case(f"CAST({cell} AS TEXT)", list(map(str, categories)))
+            self._categories[name] = cell, literals
+        return self._categories[name]
+
+    def _category_cell(self, name: str, categories: tuple[Any, ...]) -> str:
         return self.name(name)
+
+    def _fold_case(self, cell: str, categories: list[str]) -> tuple[str, list[str]]:
+        spellings = Counter(category.casefold() for category in categories)
+        twins = dict.fromkeys(category for category in categories if spellings[category.casefold()] > 1)
+        literals = [
+            self.text(text) if text in twins or text == text.lower() else f"lower({self.text(text)})"
+            for text in categories
+        ]
+        if not twins:
+            return f"lower({cell})", literals
+        lowered = ", ".join(f"lower({self.text(twin)})" for twin in twins)
+        return f"CASE WHEN lower({cell}) IN ({lowered}) THEN {cell} ELSE lower({cell}) END", literals
 
     def time_comparison(self, name: str, time: Any) -> tuple[str, str]:
         """Two sides that compare as the column does with a NumPy date or duration."""
@@ -81,6 +109,13 @@ class SQLite(Dialect):
         # Spellings of one time with fewer digits are prefixes of this one, and so sort before it.
         spelling = f"{seconds.replace('T', ' ')}.{fraction:0<9}~"
         return f"replace(rtrim({self._cell(name)}, 'Z'), 'T', ' ')", self.text(spelling)
+
+    def _category_cell(self, name: str, categories: tuple[Any, ...]) -> str:
+        if any(isinstance(category, str) for category in categories):
+            return self.name(name) if "" in categories else self._cell(name)
+        if any(isinstance(category, bool) for category in categories):
+            return f"(lower({self._cell(name)}) IN ('1', '1.0', 'true'))"
+        return f"CAST({self._cell(name)} AS NUMERIC)"
 
     def _cell(self, name: str) -> str:
         return f"NULLIF({self.name(name)}, '')"
@@ -119,13 +154,13 @@ class Postgres(Dialect):
         return self.name(name), f"'{time}'" if time.dtype.kind == "m" else f"'{time}+00'"
 
 
-DIALECTS = {"sqlite": SQLite(), "duckdb": DuckDB(), "postgres": Postgres(), "postgresql": Postgres()}
+DIALECTS = {"sqlite": SQLite, "duckdb": DuckDB, "postgres": Postgres, "postgresql": Postgres}
 
 
 def find_dialect(name: str) -> Dialect:
     if not isinstance(name, str) or name.lower() not in DIALECTS:
         raise ValueError(f"dialect must be 'sqlite', 'duckdb' or 'postgres', not {name!r}.")
-    return DIALECTS[name.lower()]
+    return DIALECTS[name.lower()]()
 
 
 def _quoted(text: str, quote: str) -> str:
