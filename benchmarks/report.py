@@ -72,7 +72,8 @@ def setting(size):
     installed = {package.name.lower(): package.version for package in metadata.distributions()}
     versions = ", ".join(f"{name} {installed[name]}" for name in sorted(PACKAGES & set(installed)))
     processor = cpuinfo.get_cpu_info().get("brand_raw", platform.machine())
-    return f"Size {size}, on {os.cpu_count()} cores of {processor}. Python {platform.python_version()}, {versions}."
+    machine = f"{os.cpu_count()} cores of {processor}"
+    return f"Size {size}, on {machine}. Python {platform.python_version()}, {versions}."
 
 
 def bar_chart(panels):
