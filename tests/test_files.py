@@ -392,3 +392,8 @@ def test_reference_tables_read_as_pandas_reads_them(shared):
             ours = read_table(path).to_pandas()
         theirs = pandas.read_csv(path, keep_default_na=False, na_values=["", "?"])
         pandas.testing.assert_frame_equal(ours, theirs, check_dtype=False, rtol=1e-14)
+
+
+def test_too_many_columns_are_refused():
+    with pytest.raises(ValueError, match="limit of 1,000,000 columns"):
+        read("a," * 1_000_000 + "a\n")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -98,7 +99,24 @@ def match_categories(values: tuple[Any, ...], categories: tuple[Any, ...]) -> li
     spellings = [str(category).casefold() for category in categories]
     counts = Counter(spellings)
     code_of_spelling = {spelling: code for code, spelling in enumerate(spellings) if counts[spelling] == 1}
-    return [code_of.get(value, code_of_spelling.get(str(value).casefold(), UNSEEN_CODE)) for value in values]
+    codes = [code_of.get(value, code_of_spelling.get(str(value).casefold(), UNSEEN_CODE)) for value in values]
+    if values and type(values[0]) in (int, float):  # a file read without the model has 1.5 for "1.50"
+        code_of_number = _codes_by_number(categories)
+        codes = [
+            code_of_number.get(v, code) if code < 0 else code for v, code in zip(values, codes, strict=True)
+        ]
+    return codes
+
+
+def _codes_by_number(categories: tuple[Any, ...]) -> dict[float | None, int]:
+    """The code of each category that spells a number, unless another spells the same one."""
+    codes: dict[float | None, int] = {}
+    for code, category in enumerate(categories):
+        if isinstance(category, str):
+            with suppress(ValueError):
+                number = _parse_number(category)
+                codes[number] = UNSEEN_CODE if number in codes else code
+    return codes
 
 
 def _parse_number(value: Any) -> float | None:

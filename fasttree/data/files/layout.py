@@ -19,6 +19,8 @@ from fasttree.data.files.options import FileOptions
 from fasttree.data.files.source import Source
 from fasttree.data.files.times import LOOKS_LIKE_TIME
 
+MAX_COLUMNS = 1_000_000
+
 # A comma comes last and loses ties, because it is the one that also appears inside numbers.
 _SEPARATORS = "\t;|,"
 _LEAST_SHARE = 0.2  # of the rows; below it the character is just part of some cells
@@ -59,6 +61,13 @@ def find_layout(source: Source, options: FileOptions, expected_names: Collection
     if texts and re.fullmatch(r'"?sep=(.)"?[\r\n]+', texts[0]):  # a line that Excel writes and reads
         separator = separator or texts[0].lstrip('"')[4]
         texts[0] = "\n"
+    if any(
+        text.count(each) >= MAX_COLUMNS for text in texts[:_FEWEST_LINES] for each in separator or _SEPARATORS
+    ):
+        raise ValueError(
+            f"{source.name} has more than the limit of {MAX_COLUMNS:,} columns for a text file. "
+            "Check its line ends, or load it as a sparse matrix in Python."
+        )
     separator = separator or _find_separator(texts)
     rows = _split(texts, separator)
     if not rows:

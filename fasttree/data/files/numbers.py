@@ -23,8 +23,12 @@ _CURRENCY = r"(?:US|R|A|C|HK|NZ)?\p{Sc}"
 _PARTS = (
     rf"^(?P<bracket>\(?)(?P<sign>[+-]?)(?P<before>(?:{_CURRENCY})?){_SPACE}*(?P<inner_sign>[+(-]?)"
     rf"(?P<digits>{UNSIGNED['.']}|{UNSIGNED[',']}|{_INFINITY})(?P<last_sign>[)-]?)"
-    rf"(?:{_SPACE}*(?P<after>{_CURRENCY})|{_SPACE}*(?P<symbol>[%‰℃元]|°[CF]?)|{_SPACE}+(?P<unit>[\p{{L}}/²³]+))?"
+    rf"(?:{_SPACE}*(?P<after>{_CURRENCY})|{_SPACE}*(?P<symbol>[%‰℃元]|°[CF]?)|{_SPACE}+(?P<unit>[A-Za-z/\x{{aa}}-\x{{1fff}}\x{{3040}}-\x{{d7ff}}]+))?"
     r"(?P<end>\)?)$"
+)
+# Far cheaper than the above, and enough to dismiss a column of words or ranges.
+_ROUGHLY = (
+    rf"(?:[A-Z]{{0,2}}[^0-9A-Za-z]+)?(?:[0-9][^A-Za-z-]*{_EXPONENT}|{_INFINITY})(?:[^0-9A-Za-z][^0-9]*)?"
 )
 _LEADING_ZERO = "0[0-9]+"
 _HEXADECIMAL = "0[xX][0-9a-fA-F]+"
@@ -51,6 +55,8 @@ def read_numbers(cells: pa.Array, decimal: str) -> pa.Array:
     """Each cell as an int64 or a float64; null if it is no number, or has another unit than most."""
     if decimal == "." and pc.all(matches(cells, _PLAIN), min_count=0).as_py():
         return _cast(cells)
+    if not pc.any(matches(cells, _ROUGHLY)).as_py():
+        return pa.nulls(len(cells), pa.float64())
     cells = pc.replace_substring(cells, "−", "-")
     parts = pc.extract_regex(cells, _PARTS)
     part = dict(zip([field.name for field in parts.type], parts.flatten(), strict=True))
