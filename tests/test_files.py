@@ -395,5 +395,5 @@ def test_reference_tables_read_as_pandas_reads_them(shared):
 
 
 def test_too_many_columns_are_refused():
-    with pytest.raises(ValueError, match="limit of 1,000,000 columns"):
-        read("a," * 1_000_000 + "a\n")
+    with pytest.raises(ValueError, match="limit of 200,000 columns"):
+        read("a," * 200_000 + "a\n")

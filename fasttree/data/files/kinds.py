@@ -13,6 +13,7 @@ from fasttree.data.files.options import DECIMAL_MARKS, FileOptions, quoted
 from fasttree.data.files.text import settle_case, tidy_cells
 from fasttree.data.files.times import time_readings
 
+_MAY_BE_VALUE = "(?:^|[^0-9A-Za-z])[0-9]|^[+-]?(?i:inf)"  # spares a column of words the costlier patterns
 _FEW_VALUES = 10
 _FEW_WORDS = 5
 
@@ -32,7 +33,7 @@ class ColumnReader:
         """Numbers or times if every cell is one, an error if nearly every cell is, and otherwise text."""
         distinct = pc.unique(column)
         cells = tidy_cells(distinct, self.options.blank_numbers)
-        if pc.any(pc.match_substring_regex(cells, "[0-9]|^[+-]?(?i:inf)")).as_py() and not are_codes(cells):
+        if pc.any(pc.match_substring_regex(cells, _MAY_BE_VALUE)).as_py() and not are_codes(cells):
             for noun, read in (("numbers", self._number_readings), ("dates or times", time_readings)):
                 readings = read(cells)
                 best = max(readings.values(), key=n_known, default=pa.nulls(len(cells)))

@@ -19,7 +19,7 @@ from fasttree.data.files.options import FileOptions
 from fasttree.data.files.source import Source
 from fasttree.data.files.times import LOOKS_LIKE_TIME
 
-MAX_COLUMNS = 1_000_000
+MAX_COLUMNS = 200_000  # Arrow's parser takes some 25 kB for each
 
 # A comma comes last and loses ties, because it is the one that also appears inside numbers.
 _SEPARATORS = "\t;|,"
@@ -242,12 +242,17 @@ def _fit_to_rows(names: list[str], body: Sequence[_Row]) -> list[str]:
 
 
 def _decimal_mark(body: Sequence[_Row], separator: str) -> str | None:
-    cells = {row.cells[column] for row in body for column in _judged_columns(row)}
-    fitting = {mark: {cell for cell in cells if pattern.fullmatch(cell)} for mark, pattern in _NUMBER.items()}
-    if fitting["."] - fitting[","]:
-        return "."
-    if fitting[","] - fitting["."] and separator != ",":
-        return ","
+    has_comma = shows_comma = False
+    for cell in (row.cells[column] for row in body for column in _judged_columns(row)):
+        if "." in cell or "," in cell:
+            if not _NUMBER[","].fullmatch(cell):
+                if _NUMBER["."].fullmatch(cell):
+                    return "."
+            elif not _NUMBER["."].fullmatch(cell):
+                shows_comma = True
+            elif "," in cell:
+                has_comma = True
+    if shows_comma:
+        return None if separator == "," else ","  # between commas, "1,2" may as well be a list
     # Nothing settles 1.234 or 1,234. Semicolons come from countries that write the first for a thousand.
-    is_doubtful = separator == ";" or (separator != "," and any("," in cell for cell in fitting[","]))
-    return None if is_doubtful or fitting[","] - fitting["."] else "."
+    return None if separator == ";" or (separator != "," and has_comma) else "."

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fasttree.data.files.arrays import matches
 from fasttree.data.files.delimited import DECIMAL, TEXT, WHOLE, DelimitedFile
 from fasttree.data.files.kinds import ColumnReader
 from fasttree.data.files.layout import find_layout, no_rows
@@ -18,7 +18,7 @@ from fasttree.data.files.options import FileOptions, note
 from fasttree.data.files.source import Source
 from fasttree.data.threads import map_on_threads
 
-_TOTAL = r"(?i:(?:grand )?totals?|sum|summe|gesamt):?|合计|总计|合計"
+_TOTAL = re.compile(r"(?i:(?:grand )?totals?|sum|summe|gesamt):?|合计|总计|合計")
 
 
 @dataclass(frozen=True)
@@ -119,8 +119,8 @@ def _distinct_schemas(tables: list[pa.Table]) -> list[pa.Schema]:
 def _ends_in_totals(table: pa.Table) -> bool:
     """Whether the last row says that it is a total, and some number in it is the sum of its column."""
     last, rest = table.slice(table.num_rows - 1), table.slice(0, table.num_rows - 1)
-    labels = [pc.utf8_trim_whitespace(cell) for cell in last.columns if cell.type == TEXT]
-    if rest.num_rows < 2 or not any(matches(label, _TOTAL)[0].as_py() for label in labels):
+    labels = (cell[0].as_py().strip() for cell in last.columns if cell.type == TEXT)
+    if rest.num_rows < 2 or not any(map(_TOTAL.fullmatch, labels)):
         return False
     sums = [
         (cell[0].as_py(), pc.sum(column).as_py())
