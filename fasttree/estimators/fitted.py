@@ -136,11 +136,11 @@ class FittedTree(Estimator):
 
         return to_sklearn(self._model, getattr(self, "criterion", "entropy"))
 
-    def plot(self, path: str | os.PathLike[str]) -> None:
-        """Draw the tree into a file, in the format that its suffix names."""
+    def plot(self, path: str | os.PathLike[str], max_leaves: int | None = 16) -> None:
+        """Draw the tree, or the heaviest part of a larger one, in the format that the suffix names."""
         from fasttree.export.picture import plot
 
-        plot(self._model, path)
+        plot(self._model, path, max_leaves)
 
     def explain(self, row: Any) -> str:
         """The tests that one row passed, in words. It is a list, a dictionary or a table of one row."""

@@ -22,18 +22,21 @@ class Answers:
     def __init__(self, model: TreeModel) -> None:
         self.model = model
         self.tree = model.tree
+        # Lists, because an export asks about every node and NumPy's scalars are slow.
+        self._n_rows, self._weights = model.tree.n_rows.tolist(), model.tree.weight.tolist()
+        self._is_leaf = model.tree.is_leaf.tolist()
+        self._labels = [] if model.classes is None else model.labels.tolist()
+        self._classes = [] if model.classes is None else list(map(plain, model.classes))
 
     def prediction(self, node: int) -> Any:
-        if self.model.classes is None:
-            return float(self.tree.value[node])
-        return plain(self.model.classes[self.model.labels[node]])
+        return self._classes[self._labels[node]] if self._classes else float(self.tree.value[node])
 
     def confidence(self, node: int) -> float | None:
         """The share of the node's weight that is in the class it answers with."""
-        if self.model.classes is None:
+        if not self._classes:
             return None
-        weights = self._leaf_label_weights if self.tree.is_leaf[node] else self._label_weights
-        return min(1.0, float(weights[node] / self.tree.weight[node]))
+        weights = self._leaf_label_weights if self._is_leaf[node] else self._label_weights
+        return min(1.0, weights.item(node) / self._weights[node])
 
     def answer(self, node: int) -> str:
         return self.word_prediction(self.prediction(node))
@@ -44,7 +47,7 @@ class Answers:
         return word_value(prediction)
 
     def rows(self, node: int) -> str:
-        n_rows, weight = int(self.tree.n_rows[node]), float(self.tree.weight[node])
+        n_rows, weight = self._n_rows[node], self._weights[node]
         if math.isclose(weight, n_rows):
             return word_count(n_rows, "row")
         return f"{word_count(n_rows, 'row')}, weight {weight:{',.0f' if weight >= 1000 else '.4g'}}"

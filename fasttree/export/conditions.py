@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -19,7 +19,7 @@ Blanks = Literal["pass", "fail", "shared", "surrogate"]
 BRIEF_ITEMS = 6
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)  # not frozen, which would make building one several times slower
 class Condition:
     """`lower < value <= upper`, or `value in categories`, for one column or one weighted sum.
 
@@ -93,11 +93,11 @@ def branch_conditions(model: TreeModel, node: int, value: float = math.nan) -> l
     if conditions[0].terms:
         return conditions
     saw_blanks, blank_branch = bool(tree.saw_blanks[node]), int(tree.blank_branch[node])
+    blanks: Blanks = "shared" if blank_branch == SHARED else "pass"
     if tree.surrogate_start[node] < tree.surrogate_start[node + 1]:
-        return [replace(condition, blanks="surrogate", saw_blanks=saw_blanks) for condition in conditions]
-    if blank_branch == SHARED:
-        return [replace(condition, blanks="shared", saw_blanks=saw_blanks) for condition in conditions]
-    conditions[blank_branch] = replace(conditions[blank_branch], blanks="pass", saw_blanks=saw_blanks)
+        blanks = "surrogate"
+    for condition in [conditions[blank_branch]] if blanks == "pass" else conditions:
+        condition.blanks, condition.saw_blanks = blanks, saw_blanks
     return conditions
 
 

@@ -117,7 +117,7 @@ def _pruning_section(cv_results: Mapping[str, np.ndarray], n_leaves: int) -> str
     elements = []
     for error in np.unique(np.linspace(low, high, 5)):
         elements.append(svg.element("line", x1=left, x2=right, y1=up(error), y2=up(error), stroke="#e4e8ee"))
-        elements.append(svg.text(f"{error:.3g}", left - 8, up(error) + 4, 12, svg.FAINT_INK, "end"))
+        elements.append(svg.text(f"{error:.4g}", left - 8, up(error) + 4, 12, svg.FAINT_INK, "end"))
     ticks = [
         digit * 10**power for power in range(len(str(most))) for digit in (1, 2, 5)[: 3 if most < 5000 else 1]
     ]
