@@ -1,4 +1,4 @@
-"""The largest inputs that are accepted. docs/api.md lists them."""
+"""The largest inputs that are accepted. docs/limits.md lists them."""
 
 from __future__ import annotations
 
