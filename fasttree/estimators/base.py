@@ -101,7 +101,7 @@ class TreeEstimator(FittedTree):
         if self.prune in CROSS_VALIDATED:
             unpruned.set_params(**self._without_cross_validation())
         model = unpruned.fit(X, y, sample_weight).model_
-        alphas, impurities = pruning_path(model.tree, model.costs)
+        alphas, impurities = pruning_path(model.tree)
         return Bunch(ccp_alphas=alphas, impurities=impurities)
 
     def save(self, path: str | os.PathLike[str]) -> None:

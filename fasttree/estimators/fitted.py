@@ -86,10 +86,10 @@ class FittedTree(Estimator):
         model = self._model
         if max_leaves is not None and ccp_alpha is None:
             check_option("max_leaves", max_leaves, (whole(1, 2**63 - 1),))
-            tree = best_subtree(model.tree, min(int(max_leaves), model.tree.n_leaves), model.costs)
+            tree = best_subtree(model.tree, min(int(max_leaves), model.tree.n_leaves))
         elif ccp_alpha is not None and max_leaves is None:
             check_option("ccp_alpha", ccp_alpha, (NOT_NEGATIVE,))
-            tree = prune_at(model.tree, float(ccp_alpha), model.costs)
+            tree = prune_at(model.tree, float(ccp_alpha))
         else:
             raise ValueError("pruned takes either max_leaves or ccp_alpha. Pass one of them.")
         smaller = copy.copy(self)

@@ -10,9 +10,7 @@ from fasttree.model.tree import Tree
 
 def column_importances(tree: Tree, n_columns: int) -> np.ndarray:
     """Each column's share of the impurity that the splits remove. A weighted sum's terms share equally."""
-    splits = tree.splits
-    impurity = tree.weight * tree.impurity
-    gain = np.maximum(impurity - np.bincount(tree.parent[1:], impurity[1:], tree.n_nodes), 0)
+    splits, gain = tree.splits, tree.gains
     single = splits.column >= 0
     sums = owners_of(splits.term_start)
     importances = np.zeros(n_columns)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from fasttree.model.tree import Tree
@@ -18,7 +20,21 @@ def best_classes(class_weights: np.ndarray, costs: np.ndarray | None = None) -> 
 
 
 def node_labels(tree: Tree, costs: np.ndarray | None = None) -> np.ndarray:
-    """Each node's best class, in batches so that many classes need little memory."""
+    """Each node's best class."""
+    return np.concatenate([best_classes(weights, costs) for weights in _class_weights_in_batches(tree)])
+
+
+def node_errors(tree: Tree, costs: np.ndarray | None = None) -> np.ndarray:
+    """The training weight that each node's best class gets wrong, or what that costs."""
+    return np.concatenate(
+        [
+            weights.sum(axis=1) - weights.max(axis=1) if costs is None else (weights @ costs).min(axis=1)
+            for weights in _class_weights_in_batches(tree)
+        ]
+    )
+
+
+def _class_weights_in_batches(tree: Tree) -> Iterator[np.ndarray]:
+    """So that many classes need little memory."""
     n_batches = 1 + tree.n_nodes * tree.n_classes // _CELLS_AT_ONCE
-    batches = np.array_split(np.arange(tree.n_nodes), n_batches)
-    return np.concatenate([best_classes(tree.class_weights(nodes), costs) for nodes in batches])
+    return map(tree.class_weights, np.array_split(np.arange(tree.n_nodes), n_batches))

@@ -77,10 +77,11 @@ class Predictor:
             leaves[rows] = ends.nodes[_first_largest(ends.shares, ends.starts)]
         return leaves
 
-    def paths(self, columns: Columns, only_ends: bool = False) -> Paths:
-        """Every node that each row visits, or ends at, parents first."""
+    def paths(self, columns: Columns, only_ends: bool = False, rows: np.ndarray | None = None) -> Paths:
+        """Every node that each row, or each of `rows`, visits or ends at, parents first."""
+        rows = np.arange(columns.n_rows) if rows is None else rows
         batches = [Paths(np.zeros(1, np.int64), np.empty(0, np.int32), np.empty(0))]
-        traced = self._trace(_cells_of(columns), np.arange(columns.n_rows), only_ends, _CELLS_AT_ONCE)
+        traced = self._trace(_cells_of(columns), rows, only_ends, _CELLS_AT_ONCE)
         batches += [paths for _, paths in traced]
         return Paths(
             starts_of(np.concatenate([np.diff(batch.starts) for batch in batches])),

@@ -66,6 +66,13 @@ class Tree:
     def depth(self) -> np.ndarray:
         return node_depths(self.parent)
 
+    @cached_property
+    def gains(self) -> np.ndarray:
+        """The impurity, times weight, that each node's split removes; 0 for a leaf."""
+        totals = self.impurity * self.weight
+        gains = totals - np.bincount(self.parent[1:], totals[1:], self.n_nodes)
+        return np.where(self.is_leaf | (gains <= 1e-12 * totals), 0.0, gains)
+
     def class_weights(self, nodes: np.ndarray | None = None) -> np.ndarray:
         """The training weight of each class (columns) at each of `nodes` (rows), by default at every node."""
         nodes = np.arange(self.n_nodes) if nodes is None else np.asarray(nodes)

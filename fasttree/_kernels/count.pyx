@@ -1,0 +1,264 @@
+"""Histograms: the sums of each distinct value of a column in a node. One bin per value keeps them exact."""
+
+from libc.stdint cimport UINT64_MAX, int32_t, uint8_t, uint64_t
+from libc.string cimport memcpy, memset
+
+from .criteria cimport CHANNELS, COUNT, WEIGHT
+from .frontier cimport ClassRun, Node, weight_at, width_of
+from .lane cimport runs_of, swap_buffers
+from .memory cimport release, reserve
+from .scan cimport row_key, sum_items
+
+cdef enum:
+    MAX_BINS = 256
+    ROWS_PER_KEPT_COUNT = 2  # so the kept counts take at most two bytes a cell
+
+
+cdef void count_classes(const Lane* lane, const Level* level, const Node* node, int32_t* counts) noexcept nogil:
+    """Fill `counts[bin, label]` for a node of unweighted rows."""
+    cdef const ClassRun* runs = level.class_runs + node.first_class
+    cdef const uint8_t* codes = lane.codes
+    cdef const int32_t* rows = level.rows
+    cdef int32_t[2][MAX_BINS] tallies  # taking turns, so that a repeated code need not wait for its last count
+    cdef Py_ssize_t label, position, code, n_ones, n_classes = node.n_classes
+    for label in range(n_classes):
+        if lane.n_bins == 2:
+            n_ones = 0
+            for position in range(runs[label].start, runs[label].stop):
+                n_ones += codes[rows[position]]
+            counts[label], counts[n_classes + label] = runs[label].stop - runs[label].start - n_ones, n_ones
+            continue
+        memset(tallies[0], 0, lane.n_bins * sizeof(int32_t))
+        memset(tallies[1], 0, lane.n_bins * sizeof(int32_t))
+        for position in range(runs[label].start, runs[label].stop - 1, 2):
+            tallies[0][codes[rows[position]]] += 1
+            tallies[1][codes[rows[position + 1]]] += 1
+        if (runs[label].stop - runs[label].start) & 1:
+            tallies[0][codes[rows[runs[label].stop - 1]]] += 1
+        for code in range(lane.n_bins):
+            counts[code * n_classes + label] = tallies[0][code] + tallies[1][code]
+
+
+cdef inline Py_ssize_t kept_size(const Lane* lane, const Level* level, Py_ssize_t node) noexcept nogil:
+    """How many counts to keep for a node: none unless they are whole numbers, and fewer than its rows."""
+    cdef Py_ssize_t size = lane.n_bins * level.nodes[node].n_classes
+    return size if level.weights == NULL and size * ROWS_PER_KEPT_COUNT + 32 <= level.nodes[node].n_rows else 0
+
+
+cdef int start_counts(Lane* lane, const Level* root) except -1 nogil:
+    cdef Run* run = <Run*>reserve(&lane.runs, sizeof(Run))
+    cdef Py_ssize_t size = kept_size(lane, root, 0)
+    run[0] = Run(0, 0, 0, False, 0 if size else -1)
+    lane.n_runs = root.is_open[0] and lane.n_bins > 1
+    if lane.n_runs and size:
+        count_classes(lane, root, root.nodes, <int32_t*>reserve(&lane.counts, size * sizeof(int32_t)))
+    return 0
+
+
+cdef int count_children(
+    const Lane* lane, const Level* level, const Node* parent, int32_t* remaining, Py_ssize_t first,
+    Py_ssize_t last, const Run* runs, int32_t* counts, CountScratch* scratch,
+) except -1 nogil:
+    """Fill the counts of the children that keep some. The largest has what its siblings leave of the parent's."""
+    cdef Py_ssize_t child, code, label, column, largest = first
+    cdef const Node* node
+    cdef int32_t* own
+    cdef int32_t* rest = NULL
+    for child in range(first, last):
+        if level.nodes[child].n_rows > level.nodes[largest].n_rows:
+            largest = child
+    cdef bint subtracts = level.is_open[largest] and kept_size(lane, level, largest)
+    for child in range(first, last):
+        node, own = &level.nodes[child], NULL
+        if level.is_open[child]:
+            own = counts + runs.start if runs.start >= 0 else NULL
+            runs += 1
+        if child == largest and subtracts:
+            rest = own
+            continue
+        if own == NULL and subtracts:
+            own = <int32_t*>reserve(&scratch.sibling, lane.n_bins * node.n_classes * sizeof(int32_t))
+        if own != NULL:
+            count_classes(lane, level, node, own)
+        for label in range(node.n_classes if subtracts else 0):
+            column = level.class_runs[node.first_class + label].parent_label
+            for code in range(lane.n_bins):
+                remaining[code * parent.n_classes + column] -= own[code * node.n_classes + label]
+    node = &level.nodes[largest]
+    for label in range(node.n_classes if subtracts else 0):
+        column = level.class_runs[node.first_class + label].parent_label
+        for code in range(lane.n_bins):
+            rest[code * node.n_classes + label] = remaining[code * parent.n_classes + column]
+    return 0
+
+
+cdef int advance_counts(
+    Lane* lane, const Level* before, const Level* level, CountScratch* scratch
+) except -1 nogil:
+    """Bring a column of byte codes from the frontier `before` to `level`."""
+    cdef Run* runs = <Run*>reserve(&scratch.runs, level.n_nodes * sizeof(Run))
+    cdef const Run* run
+    cdef Py_ssize_t index, child, first, last, size, first_run, n_counted, n_runs = 0, n_counts = 0
+    for index in range(lane.n_runs):
+        run = runs_of(lane) + index
+        if run.is_constant:
+            continue
+        first, last = level.child_start[run.node], level.child_start[run.node + 1]
+        first_run, n_counted = n_runs, n_counts
+        for child in range(first, last):
+            if level.is_open[child]:
+                size = kept_size(lane, level, child) if run.start >= 0 else 0
+                runs[n_runs] = Run(child, 0, 0, False, n_counts if size else -1)
+                n_runs += 1
+                n_counts += size
+        if n_counts > n_counted:
+            count_children(
+                lane, level, &before.nodes[run.node], <int32_t*>lane.counts.data + run.start, first, last,
+                runs + first_run, <int32_t*>reserve(&scratch.counts, n_counts * sizeof(int32_t)), scratch,
+            )
+    memcpy(reserve(&lane.runs, n_runs * sizeof(Run)), runs, n_runs * sizeof(Run))
+    lane.n_runs = n_runs
+    swap_buffers(&lane.counts, &scratch.counts)
+    return 0
+
+
+cdef inline int reserve_bins(
+    CountScratch* scratch, Py_ssize_t n_bins, Py_ssize_t width, Bins* bins
+) except -1 nogil:
+    bins.sums = <double*>reserve(&scratch.sums, n_bins * width * sizeof(double))
+    bins.keys = <uint64_t*>reserve(&scratch.keys, n_bins * sizeof(uint64_t))
+    return 0
+
+
+cdef inline void close_bins(Bins* bins, Py_ssize_t n_bins) noexcept nogil:
+    bins.n_blank = bins.keys[n_bins - 1] == UINT64_MAX
+    bins.n_known = n_bins - bins.n_blank
+
+
+cdef void read_counts(const Lane* lane, const int32_t* counts, Py_ssize_t n_classes, Bins* bins) noexcept nogil:
+    cdef Py_ssize_t code, label, n_bins = 0
+    cdef int32_t n_rows
+    cdef double* sums
+    for code in range(lane.n_bins):
+        sums, n_rows = bins.sums + n_bins * (CHANNELS + n_classes), 0
+        for label in range(n_classes):
+            sums[CHANNELS + label] = counts[code * n_classes + label]
+            n_rows += counts[code * n_classes + label]
+        sums[COUNT] = sums[WEIGHT] = n_rows
+        bins.keys[n_bins] = lane.keys[code]
+        n_bins += n_rows > 0
+    close_bins(bins, n_bins)
+
+
+cdef inline void add_rows(
+    const Lane* lane, const Level* level, const Node* node, const double* weights, const double* amounts,
+    double* histogram, uint8_t* seen,
+) noexcept nogil:
+    cdef const uint8_t* codes = lane.codes
+    cdef const int32_t* rows = level.rows
+    cdef const int32_t* labels = level.labels
+    cdef Py_ssize_t position, code, width = width_of(node)
+    cdef double* sums
+    for position in range(node.start, node.start + node.n_rows):
+        code = codes[rows[position]]
+        seen[code] = True
+        sums = histogram + code * width
+        sums[COUNT] += 1
+        sums[WEIGHT] += weight_at(weights, position)
+        if amounts == NULL:
+            sums[CHANNELS + labels[position]] += weight_at(weights, position)
+        else:
+            sums[CHANNELS] += amounts[position]
+
+
+cdef int count_bins(
+    const Lane* lane, const Run* run, const Level* level, CountScratch* scratch, Bins* bins
+) except -1 nogil:
+    """The bins that a node has, of a column of byte codes."""
+    cdef const Node* node = &level.nodes[run.node]
+    cdef Py_ssize_t index, code, channel, n_bins = 0, width = width_of(node)
+    reserve_bins(scratch, lane.n_bins, width, bins)
+    if run.start >= 0:
+        read_counts(lane, <int32_t*>lane.counts.data + run.start, node.n_classes, bins)
+        return 0
+    cdef size_t size = lane.n_bins * width * sizeof(double)
+    if size >= scratch.histogram.capacity:
+        reserve(&scratch.histogram, size)
+        memset(scratch.histogram.data, 0, scratch.histogram.capacity)
+    cdef double* histogram = <double*>scratch.histogram.data
+    cdef uint64_t[32] seen_words  # a byte for each bin, read eight at a time
+    cdef uint8_t* seen = <uint8_t*>seen_words
+    cdef uint8_t[MAX_BINS + 1] present
+    memset(seen, 0, MAX_BINS)
+    # Each call is compiled for its own constants.
+    if level.weights == NULL and level.amounts == NULL:
+        add_rows(lane, level, node, NULL, NULL, histogram, seen)
+    else:
+        add_rows(lane, level, node, level.weights, level.amounts, histogram, seen)
+    for index in range((lane.n_bins + 7) // 8):
+        if seen_words[index]:
+            for code in range(8 * index, 8 * index + 8):
+                present[n_bins] = code
+                n_bins += seen[code]
+    for index in range(n_bins):
+        code = present[index]
+        bins.keys[index] = lane.keys[code]
+        for channel in range(width):
+            bins.sums[index * width + channel] = histogram[code * width + channel]
+            histogram[code * width + channel] = 0
+    close_bins(bins, n_bins)
+    return 0
+
+
+cdef int group_rows(const Rows* rows, Py_ssize_t width, CountScratch* scratch, Bins* bins) except -1 nogil:
+    """The bins of a presorted column: one for each run of equal values."""
+    cdef Py_ssize_t last, first = 0, n_bins = 0, n_rows = rows.n_known + rows.n_blank
+    cdef uint64_t key
+    while first < n_rows:
+        key, last = row_key(rows, first), first + 1
+        while last < n_rows and row_key(rows, last) == key:
+            last += 1
+        reserve_bins(scratch, n_bins + 1, width, bins)
+        sum_items(rows, first, last, bins.sums + n_bins * width, width)
+        bins.keys[n_bins] = key
+        first, n_bins = last, n_bins + 1
+    close_bins(bins, n_bins)
+    return 0
+
+
+cdef int line_up(
+    const Lane* lane, const Run* run, const Level* level, CountScratch* scratch, Rows* rows
+) except -1 nogil:
+    """A node's positions in the column's order, whichever form the column has."""
+    cdef const Node* node = &level.nodes[run.node]
+    rows.level, rows.column = level, lane.column
+    rows.second_class = level.class_runs[node.first_class].stop if node.n_classes else 0
+    if lane.codes == NULL:
+        rows.positions, rows.n_known, rows.n_blank = lane.positions + run.start, run.n_known, run.n_blank
+        rows.n_zero = node.n_rows - run.n_known - run.n_blank
+        return 0
+    cdef int32_t* positions = <int32_t*>reserve(&scratch.positions, node.n_rows * sizeof(int32_t))
+    cdef int32_t[MAX_BINS + 1] cursors
+    cdef Py_ssize_t position, code
+    memset(cursors, 0, (lane.n_bins + 1) * sizeof(int32_t))
+    for position in range(node.start, node.start + node.n_rows):
+        cursors[lane.codes[level.rows[position]] + 1] += 1
+    rows.n_blank = cursors[lane.n_bins] if lane.keys[lane.n_bins - 1] == UINT64_MAX else 0
+    rows.positions, rows.n_known, rows.n_zero = positions, node.n_rows - rows.n_blank, 0
+    for code in range(1, lane.n_bins):
+        cursors[code] += cursors[code - 1]
+    for position in range(node.start, node.start + node.n_rows):
+        code = lane.codes[level.rows[position]]
+        positions[cursors[code]] = position
+        cursors[code] += 1
+    return 0
+
+
+cdef void release_count_scratch(CountScratch* scratch) noexcept nogil:
+    release(&scratch.runs)
+    release(&scratch.counts)
+    release(&scratch.histogram)
+    release(&scratch.sibling)
+    release(&scratch.sums)
+    release(&scratch.keys)
+    release(&scratch.positions)

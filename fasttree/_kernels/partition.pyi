@@ -1,0 +1,3 @@
+VECTORS: tuple[str, ...]
+
+def use_vectors(name: str) -> None: ...

@@ -1,0 +1,16 @@
+import numpy as np
+
+def link_strengths(parent: np.ndarray, n_children: np.ndarray, gains: np.ndarray) -> np.ndarray: ...
+def subtree_worth(parent: np.ndarray, benefits: np.ndarray) -> np.ndarray: ...
+def split_benefits(
+    parent: np.ndarray,
+    answers: np.ndarray,
+    ends: np.ndarray,
+    truths: np.ndarray,
+    weights: np.ndarray,
+    power: int,
+    costs: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]: ...
+def best_splits_within(
+    first_child: np.ndarray, n_children: np.ndarray, gains: np.ndarray, room: np.ndarray
+) -> np.ndarray: ...

@@ -1,0 +1,18 @@
+class Rules:
+    max_depth: int
+    is_multiway: bool
+    def __init__(
+        self,
+        criterion: str,
+        *,
+        grouping: str = ...,
+        learns_blanks: bool = ...,
+        reports_every_column: bool = ...,
+        category_penalty: bool = ...,
+        max_depth: int | None = ...,
+        min_rows_to_split: int = ...,
+        min_rows_in_leaf: int = ...,
+        min_weight_in_leaf: float = ...,
+        min_gain: float = ...,
+        min_cases: float = ...,
+    ) -> None: ...

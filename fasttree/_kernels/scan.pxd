@@ -1,0 +1,65 @@
+from libc.stdint cimport int32_t, uint64_t
+
+from .cells cimport Column, key_at
+from .criteria cimport Scorer
+from .frontier cimport Level
+
+
+cdef struct Rows:  # a node's positions in the order of one column, blanks last
+    const int32_t* positions
+    Py_ssize_t n_known, n_blank
+    Py_ssize_t n_zero     # rows that a sparse column does not list
+    int32_t second_class  # the position at which the node's second class starts
+    const Level* level
+    const Column* column
+
+
+cdef struct Bins:  # the sums of each distinct value of one column in a node, ascending, blanks last
+    double* sums
+    uint64_t* keys
+    Py_ssize_t n_known, n_blank
+
+
+ctypedef fused Items:
+    Rows
+    Bins
+
+
+cdef struct Cut:
+    double bar  # the gain that a better cut must exceed
+    bint found
+    double gain, left_weight
+    uint64_t low, high
+    int32_t blank_branch
+
+
+cdef enum:
+    SCAN_VECTORS = 5  # how many vectors of sums `best_cut` needs as scratch
+
+
+cdef inline uint64_t row_key(const Rows* rows, Py_ssize_t index) noexcept nogil:
+    return key_at(rows.column, rows.level.rows[rows.positions[index]])
+
+
+cdef inline Py_ssize_t first_above(
+    const Rows* rows, Py_ssize_t first, Py_ssize_t last, uint64_t key
+) noexcept nogil:
+    """The first index in the range whose key exceeds `key`, or `last`."""
+    cdef Py_ssize_t middle
+    while first < last:
+        middle = (first + last) >> 1
+        if row_key(rows, middle) <= key:
+            first = middle + 1
+        else:
+            last = middle
+    return first
+
+
+cdef void sum_items(
+    const Items* items, Py_ssize_t first, Py_ssize_t last, double* sums, Py_ssize_t width
+) noexcept nogil
+cdef Cut best_cut(
+    const Scorer* scorer, const Items* items, const double* blanks, double bar, double* scratch
+) noexcept nogil
+cdef Py_ssize_t count_cuts(const Scorer* scorer, const Items* items) noexcept nogil
+cdef void keep_lower_of_equals(Cut* best, const Cut* other, double tolerance) noexcept nogil

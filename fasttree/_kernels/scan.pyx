@@ -1,0 +1,419 @@
+"""The scan of every cut of one column in one node, over presorted rows or over a histogram's bins.
+
+The scan takes a block of items at a time, and looks inside only if a bound says that some cut there could
+win. Rows carry no values: whether two neighbours differ is looked up only for a cut that would win.
+"""
+
+from libc.math cimport INFINITY, sqrt
+from libc.stdint cimport UINT64_MAX
+from libc.string cimport memcpy
+
+from .candidates cimport NO_BRANCH
+from .cells cimport number_key
+from .criteria cimport (
+    CHANNELS, COUNT, ENTROPY, GINI, POISSON, WEIGHT, add_sums, both_large_enough, clear_sums, entropy_term,
+    gain_of, is_allowed, subtract_sums,
+)
+from .frontier cimport weight_at
+
+cdef enum:
+    TWO_CLASSES = CHANNELS + 2
+    BLOCK_BINS = 8
+    MIN_BLOCK_ROWS = 24
+
+cdef double LN2 = 0.6931471805599453
+
+
+cdef struct Block:  # the search inside one block of rows
+    Py_ssize_t first, last  # the cuts after these rows
+    Py_ssize_t next_cut     # the rows before this one are known to tie with their successors
+    bint checks_ties
+    Py_ssize_t best         # the row before the best cut, or -1
+    double bar, gain, left_weight
+
+
+cdef void sum_items(
+    const Items* items, Py_ssize_t first, Py_ssize_t last, double* sums, Py_ssize_t width
+) noexcept nogil:
+    cdef Py_ssize_t index
+    if Items is Rows:
+        sum_rows(items, first, last, sums, width)
+    else:
+        clear_sums(sums, width)
+        for index in range(first, last):
+            add_sums(sums, items.sums + index * width, width)
+
+
+cdef inline void sum_rows(
+    const Rows* rows, Py_ssize_t first, Py_ssize_t last, double* sums, Py_ssize_t width
+) noexcept nogil:
+    cdef const int32_t* positions = rows.positions
+    cdef const int32_t* labels = rows.level.labels
+    cdef const double* weights = rows.level.weights
+    cdef const double* amounts = rows.level.amounts
+    cdef int32_t n_second = 0, second_class = rows.second_class
+    cdef double weight = 0, amount = 0
+    cdef Py_ssize_t index
+    if width == TWO_CLASSES and weights == NULL:
+        for index in range(first, last):
+            n_second += positions[index] >= second_class
+        weight = last - first
+        sums[CHANNELS], sums[CHANNELS + 1] = weight - n_second, n_second
+    elif width == TWO_CLASSES:
+        for index in range(first, last):
+            weight += weights[positions[index]]
+            amount += weights[positions[index]] * (positions[index] >= second_class)
+        sums[CHANNELS], sums[CHANNELS + 1] = weight - amount, amount
+    elif amounts != NULL:
+        for index in range(first, last):
+            weight += weight_at(weights, positions[index])
+            amount += amounts[positions[index]]
+        sums[CHANNELS] = amount
+    else:
+        clear_sums(sums, width)
+        for index in range(first, last):
+            sums[CHANNELS + labels[positions[index]]] += weight_at(weights, positions[index])
+        for index in range(CHANNELS, width):
+            weight += sums[index]
+    sums[COUNT], sums[WEIGHT] = last - first, weight
+
+
+cdef inline bint corner_could_win(
+    const Scorer* scorer, double first_class, double second_class, double bar
+) noexcept nogil:
+    cdef double[TWO_CLASSES] corner
+    cdef const double* total = scorer.total
+    cdef double excess, weight = first_class + second_class
+    if scorer.criterion == GINI:
+        excess = second_class - weight * (total[CHANNELS + 1] / total[WEIGHT])
+        return 2 * excess * excess * total[WEIGHT] > bar * weight * (total[WEIGHT] - weight)
+    corner[WEIGHT], corner[CHANNELS], corner[CHANNELS + 1] = weight, first_class, second_class
+    return gain_of(scorer, corner) > bar
+
+
+cdef inline bint could_win(
+    const Scorer* scorer, const double* left, const double* block, double bar
+) noexcept nogil:
+    """Whether moving any part of `block` to `left` could gain more than `bar`."""
+    cdef const double* total = scorer.total
+    cdef double before = left[WEIGHT], after = before + block[WEIGHT], bound = 0, share, excess
+    cdef Py_ssize_t index
+    if bar <= 0:
+        return True
+    if scorer.width == TWO_CLASSES:  # gain is convex in the class weights, so it peaks at a corner
+        return (
+            corner_could_win(scorer, left[CHANNELS] + block[CHANNELS], left[CHANNELS + 1], bar)
+            or corner_could_win(scorer, left[CHANNELS], left[CHANNELS + 1] + block[CHANNELS + 1], bar)
+            or corner_could_win(scorer, left[CHANNELS], left[CHANNELS + 1], bar)
+            or corner_could_win(
+                scorer, left[CHANNELS] + block[CHANNELS], left[CHANNELS + 1] + block[CHANNELS + 1], bar
+            )
+        )
+    if scorer.criterion == ENTROPY:  # the branches are at least as impure as they are without the block
+        for index in range(CHANNELS, scorer.width):
+            bound += entropy_term(scorer.entropy_terms, left[index])
+            bound += entropy_term(scorer.entropy_terms, total[index] - left[index] - block[index])
+        bound -= entropy_term(scorer.entropy_terms, before)
+        bound -= entropy_term(scorer.entropy_terms, total[WEIGHT] - after)
+        return bound - scorer.purity > bar
+    if scorer.criterion != GINI:
+        return True
+    for index in range(CHANNELS, scorer.width):  # each class's excess is largest if only it, or all but it, moves
+        share = total[index] / total[WEIGHT]
+        excess = left[index] - share * before
+        excess = max(excess + (1 - share) * block[index], share * (block[WEIGHT] - block[index]) - excess)
+        bound += excess * excess
+    return bound * total[WEIGHT] >= bar * min(before * (total[WEIGHT] - before), after * (total[WEIGHT] - after))
+
+
+cdef Py_ssize_t end_of_tie(const Rows* rows, Py_ssize_t index) noexcept nogil:
+    """The last row that has the value of the row at `index`."""
+    cdef uint64_t key = row_key(rows, index)
+    cdef Py_ssize_t step = 1
+    while index + step < rows.n_known and row_key(rows, index + step) == key:
+        index += step
+        step *= 2
+    return first_above(rows, index + 1, min(index + step, rows.n_known), key) - 1
+
+
+cdef void try_row(
+    const Scorer* scorer, const Rows* rows, Py_ssize_t index, const double* left, Block* block
+) noexcept nogil:
+    if index < block.next_cut or not is_allowed(scorer, left):
+        return
+    cdef double gain = gain_of(scorer, left)
+    if not gain > block.bar:
+        return
+    if block.checks_ties:
+        block.next_cut = end_of_tie(rows, index)
+        if block.next_cut > index:
+            return
+    block.best, block.gain, block.left_weight = index, gain, left[WEIGHT]
+    block.bar = gain + scorer.tolerance
+
+
+cdef inline void scan_one_channel(
+    const Scorer* scorer, const Rows* rows, double* left, Block* block, const double* weights,
+    const double* amounts,
+) noexcept nogil:
+    """Two classes, or regression. The chi-square statistic bounds every criterion's gain, at no division."""
+    cdef const int32_t* positions = rows.positions
+    cdef Py_ssize_t index, position, channel = scorer.width - 1, second_class = rows.second_class
+    cdef double total = scorer.total[WEIGHT], mean = scorer.total[channel] / total, scale = 1 / total
+    cdef double weight = left[WEIGHT], amount = left[channel], n_before = left[COUNT] - block.first, excess
+    if scorer.criterion == GINI:
+        scale /= 2
+    elif scorer.criterion == ENTROPY:
+        scale *= mean * (1 - mean) * LN2
+    elif scorer.criterion == POISSON:
+        scale *= mean
+    cdef double limit = block.bar * scale if block.bar >= 0 else -INFINITY
+    for index in range(block.first, block.last):
+        position = positions[index]
+        weight += weight_at(weights, position)
+        amount += amounts[position] if amounts != NULL else (
+            weight_at(weights, position) * (position >= second_class)
+        )
+        excess = amount - mean * weight
+        if excess * excess > limit * weight * (total - weight):
+            left[COUNT], left[WEIGHT], left[CHANNELS] = n_before + index + 1, weight, weight - amount
+            left[channel] = amount
+            try_row(scorer, rows, index, left, block)
+            limit = block.bar * scale if block.bar >= 0 else -INFINITY
+    left[COUNT], left[WEIGHT], left[CHANNELS] = n_before + block.last, weight, weight - amount
+    left[channel] = amount
+
+
+cdef inline double class_term(const Scorer* scorer, double weight, bint is_gini) noexcept nogil:
+    return weight * weight if is_gini else entropy_term(scorer.entropy_terms, weight)
+
+
+cdef inline void scan_classes(
+    const Scorer* scorer, const Rows* rows, double* left, Block* block, bint is_gini
+) noexcept nogil:
+    """More than two classes. A row changes one term on each side, so the number of classes costs nothing."""
+    cdef const double* total = scorer.total
+    cdef Py_ssize_t index, channel
+    cdef double left_terms = 0, right_terms = 0, whole = 0, weight, rest, before, after
+    cdef bint promising
+    for channel in range(CHANNELS, scorer.width):
+        left_terms += class_term(scorer, left[channel], is_gini)
+        right_terms += class_term(scorer, total[channel] - left[channel], is_gini)
+        whole += total[channel] * total[channel]
+    whole = whole / total[WEIGHT] if is_gini else scorer.purity
+    for index in range(block.first, block.last):
+        channel = CHANNELS + rows.level.labels[rows.positions[index]]
+        weight = weight_at(rows.level.weights, rows.positions[index])
+        before = left[channel]
+        after = left[channel] = before + weight
+        left_terms += class_term(scorer, after, is_gini) - class_term(scorer, before, is_gini)
+        right_terms += (
+            class_term(scorer, total[channel] - after, is_gini) - class_term(scorer, total[channel] - before, is_gini)
+        )
+        left[COUNT] += 1
+        weight = left[WEIGHT] = left[WEIGHT] + weight
+        rest = total[WEIGHT] - weight
+        if is_gini:
+            promising = left_terms * rest + right_terms * weight > (block.bar + whole) * weight * rest
+        else:
+            promising = left_terms + right_terms > (
+                block.bar + whole + class_term(scorer, weight, False) + class_term(scorer, rest, False)
+            )
+        if promising:
+            try_row(scorer, rows, index, left, block)
+
+
+cdef void scan_block(const Scorer* scorer, const Rows* rows, double* left, Block* block) noexcept nogil:
+    cdef const double* weights = rows.level.weights
+    cdef const double* amounts = rows.level.amounts
+    # Each call below is compiled for its own constants.
+    if scorer.width > TWO_CLASSES and scorer.criterion == GINI:
+        scan_classes(scorer, rows, left, block, True)
+    elif scorer.width > TWO_CLASSES:
+        scan_classes(scorer, rows, left, block, False)
+    elif weights == NULL and amounts == NULL:
+        scan_one_channel(scorer, rows, left, block, NULL, NULL)
+    elif weights == NULL:
+        scan_one_channel(scorer, rows, left, block, NULL, amounts)
+    else:
+        scan_one_channel(scorer, rows, left, block, weights, amounts)
+
+
+cdef inline void take_cut(
+    const Scorer* scorer, Cut* cut, double gain, double left_weight, uint64_t low, uint64_t high
+) noexcept nogil:
+    cut.found, cut.gain, cut.left_weight, cut.low, cut.high = True, gain, left_weight, low, high
+    cut.bar = gain + scorer.tolerance
+
+
+cdef inline void try_cut(
+    const Scorer* scorer, const double* left, uint64_t low, uint64_t high, Cut* cut
+) noexcept nogil:
+    cdef double gain = gain_of(scorer, left)
+    if gain > cut.bar and is_allowed(scorer, left):
+        take_cut(scorer, cut, gain, left[WEIGHT], low, high)
+
+
+cdef void scan_rows(
+    const Scorer* scorer, const Rows* rows, Py_ssize_t first, Py_ssize_t last, double* left, Cut* cut,
+    double* scratch,
+) noexcept nogil:
+    """Try the cuts between the rows of a range. `left` is overwritten."""
+    cdef Py_ssize_t width = scorer.width
+    cdef double* sums = scratch
+    cdef double* running = scratch + width
+    # In noise a block's bound is then about one standard deviation loose.
+    cdef Py_ssize_t size = max(<Py_ssize_t>sqrt(last - first), MIN_BLOCK_ROWS, 2 * width)
+    cdef bint has_bound = rows.level.amounts == NULL and last - first > size
+    cdef Block block
+    block.next_cut = 0
+    block.last = first
+    while block.last < last - 1 and block.next_cut < last - 1:
+        block.first, block.last = block.last, min(block.last + size, last - 1)
+        if has_bound:
+            sum_rows(rows, block.first, block.last, sums, width)
+            if block.last <= block.next_cut or not could_win(scorer, left, sums, cut.bar):
+                add_sums(left, sums, width)
+                continue
+        # Most often the block's best lies between two values, and then no other needs looking up.
+        block.checks_ties = block.next_cut > 0
+        while True:
+            block.best, block.bar = -1, cut.bar
+            memcpy(running, left, width * sizeof(double))
+            scan_block(scorer, rows, running, &block)
+            if block.best < 0:
+                break
+            if row_key(rows, block.best) != row_key(rows, block.best + 1):
+                take_cut(
+                    scorer, cut, block.gain, block.left_weight, row_key(rows, block.best),
+                    row_key(rows, block.best + 1),
+                )
+                break
+            block.checks_ties = True
+        if has_bound:  # the same sums whether or not the block was skipped
+            add_sums(left, sums, width)
+        else:
+            left, running = running, left
+
+
+cdef void scan_sparse_rows(
+    const Scorer* scorer, const Rows* rows, const double* start, const double* known, Cut* cut, double* scratch
+) noexcept nogil:
+    """Scan the negative values, the zeros as one lump, and the positive values."""
+    cdef Py_ssize_t width = scorer.width, n_negative = 0
+    cdef uint64_t zero = number_key(0)
+    cdef double* left = scratch
+    cdef double* sums = scratch + width
+    if rows.n_known and row_key(rows, 0) < zero:
+        n_negative = first_above(rows, 0, rows.n_known, zero)
+        memcpy(left, start, width * sizeof(double))
+        scan_rows(scorer, rows, 0, n_negative, left, cut, sums)
+        sum_rows(rows, 0, n_negative, left, width)
+        add_sums(left, start, width)
+        try_cut(scorer, left, row_key(rows, n_negative - 1), zero, cut)
+    if n_negative < rows.n_known:
+        sum_rows(rows, n_negative, rows.n_known, sums, width)
+        memcpy(left, known, width * sizeof(double))
+        subtract_sums(left, sums, width)
+        try_cut(scorer, left, zero, row_key(rows, n_negative), cut)
+        scan_rows(scorer, rows, n_negative, rows.n_known, left, cut, sums)
+
+
+cdef void scan_bins(const Scorer* scorer, const Bins* bins, double* left, Cut* cut, double* scratch) noexcept nogil:
+    cdef Py_ssize_t index, first, last = 0, width = scorer.width
+    cdef double* sums = scratch
+    cdef double* running = scratch + width
+    cdef bint has_bound = bins.n_known > 2 * BLOCK_BINS and width >= TWO_CLASSES
+    while last < bins.n_known - 1:
+        first, last = last, min(last + BLOCK_BINS, bins.n_known - 1)
+        if has_bound:
+            sum_items(bins, first, last, sums, width)
+            memcpy(running, left, width * sizeof(double))
+            add_sums(left, sums, width)
+            if not could_win(scorer, running, sums, cut.bar):
+                continue
+        else:
+            running = left
+        for index in range(first, last):
+            add_sums(running, bins.sums + index * width, width)
+            try_cut(scorer, running, bins.keys[index], bins.keys[index + 1], cut)
+
+
+cdef void keep_lower_of_equals(Cut* best, const Cut* other, double tolerance) noexcept nogil:
+    if other.found and (
+        not best.found
+        or other.gain > best.gain + tolerance
+        or other.gain >= best.gain - tolerance and other.low < best.low
+    ):
+        best[0] = other[0]
+
+
+cdef Cut best_cut(
+    const Scorer* scorer, const Items* items, const double* blanks, double bar, double* scratch
+) noexcept nogil:
+    """The lowest cut of most gain, if it exceeds `bar`.
+
+    Given the sums of the `blanks`, which are then among the scorer's total, they are tried on the right, on
+    their own and on the left.
+    """
+    cdef Py_ssize_t width = scorer.width
+    cdef Cut best, other
+    best.found, best.bar, best.blank_branch = False, bar, NO_BRANCH
+    if blanks == NULL:
+        scan_items(scorer, items, NULL, scorer.total, &best, scratch)
+        return best
+    cdef double* known = scratch
+    memcpy(known, scorer.total, width * sizeof(double))
+    subtract_sums(known, blanks, width)
+    best.blank_branch = 1
+    scan_items(scorer, items, NULL, known, &best, scratch + width)
+    try_cut(scorer, known, UINT64_MAX - 1, UINT64_MAX, &best)
+    other.found, other.blank_branch = False, 0
+    other.bar = max(bar, best.gain - scorer.tolerance) if best.found else bar
+    scan_items(scorer, items, blanks, scorer.total, &other, scratch + width)
+    keep_lower_of_equals(&best, &other, scorer.tolerance)
+    return best
+
+
+cdef inline void scan_items(
+    const Scorer* scorer, const Items* items, const double* start, const double* end, Cut* cut, double* scratch
+) noexcept nogil:
+    """Scan the known items, with the left branch going from the sums `start` (or none) to the sums `end`."""
+    cdef double* left = scratch
+    scratch += scorer.width
+    clear_sums(left, scorer.width)
+    if start != NULL:
+        add_sums(left, start, scorer.width)
+    if Items is Bins:
+        scan_bins(scorer, items, left, cut, scratch)
+    elif items.n_zero:
+        scan_sparse_rows(scorer, items, left, end, cut, scratch)
+    else:
+        scan_rows(scorer, items, 0, items.n_known, left, cut, scratch)
+
+
+cdef Py_ssize_t count_cuts(const Scorer* scorer, const Items* items) noexcept nogil:
+    """How many cuts between known values leave both branches large enough."""
+    cdef Py_ssize_t index, n_cuts = 0
+    cdef double n_rows = 0, weight = 0, zero_weight = scorer.total[WEIGHT]
+    cdef uint64_t key, previous = 0, zero = number_key(0)
+    if Items is Bins:
+        for index in range(items.n_known - 1):
+            n_rows += items.sums[index * scorer.width + COUNT]
+            weight += items.sums[index * scorer.width + WEIGHT]
+            n_cuts += both_large_enough(scorer, n_rows, weight)
+    else:
+        for index in range(items.n_known if items.n_zero else 0):
+            zero_weight -= weight_at(items.level.weights, items.positions[index])
+        for index in range(items.n_known + 1):
+            key = row_key(items, index) if index < items.n_known else UINT64_MAX
+            if items.n_zero and previous < zero < key:
+                n_cuts += both_large_enough(scorer, n_rows, weight)
+                n_rows += items.n_zero
+                weight += zero_weight
+            n_cuts += (key != previous) & both_large_enough(scorer, n_rows, weight)
+            if index < items.n_known:
+                n_rows += 1
+                weight += weight_at(items.level.weights, items.positions[index])
+            previous = key
+    return n_cuts

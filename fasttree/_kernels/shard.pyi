@@ -1,0 +1,19 @@
+from typing import Any
+
+import numpy as np
+
+from fasttree._kernels.candidates import Candidates
+from fasttree._kernels.frontier import Frontier
+
+class Shard:
+    def __init__(self, table: Any, columns: np.ndarray, root: Frontier, *, consumes: bool) -> None: ...
+    def search(
+        self,
+        frontier: Frontier,
+        *,
+        wanted: np.ndarray | None = ...,
+        draw: tuple[int, int, int, int] | None = ...,
+        directions: np.ndarray | None = ...,
+        bounds: np.ndarray | None = ...,
+    ) -> Candidates: ...
+    def route(self, splits: Candidates, routes: np.ndarray) -> None: ...

@@ -1,0 +1,213 @@
+"""Presorting: each column's rows in the order of their values, equal values in row order, blanks last.
+
+Rows are radix-sorted by a 32-bit digest that orders as the value does. Only where two different values
+may share a digest are the values themselves looked at again.
+"""
+
+import numpy as np
+
+from libc.stdint cimport UINT32_MAX, UINT64_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdlib cimport qsort
+from libc.string cimport memcpy, memset
+
+from .cells cimport (
+    EXACT_INT64, FLOAT32, FLOAT64, SPARSE, Cells, Column, integer_at, integer_key, number_key, stored_number
+)
+
+cdef enum:
+    TILE_ROWS = 1024  # so many rows of a row-major table stay in cache while their columns are read
+    MAX_DIGIT_BITS = 11
+    FEW_ITEMS = 32
+
+
+cdef int compare_keyed(const void* first, const void* second) noexcept nogil:
+    cdef const Keyed* a = <const Keyed*>first
+    cdef const Keyed* b = <const Keyed*>second
+    if a.key != b.key:
+        return -1 if a.key < b.key else 1
+    return -1 if a.item < b.item else 1
+
+
+cdef void sort_keyed(Keyed* items, Py_ssize_t n_items) noexcept nogil:
+    """Sort by key items that come in ascending order; equal keys keep it."""
+    cdef Py_ssize_t index, place
+    cdef Keyed moving
+    if n_items > FEW_ITEMS:
+        qsort(items, n_items, sizeof(Keyed), compare_keyed)
+        return
+    for index in range(1, n_items):
+        moving = items[index]
+        place = index
+        while place > 0 and items[place - 1].key > moving.key:
+            items[place] = items[place - 1]
+            place -= 1
+        items[place] = moving
+
+
+cdef inline uint32_t digest_of(float number) noexcept nogil:
+    cdef uint32_t bits
+    number += <float>0  # -0.0 becomes 0.0
+    memcpy(&bits, &number, 4)
+    bits ^= <uint32_t>(<int32_t>bits >> 31) | (<uint32_t>1 << 31)
+    return bits | (0 - <uint32_t>(number != number))
+
+
+cdef bint digest_tile(const Column* column, Py_ssize_t first, Py_ssize_t last, uint32_t* out) noexcept nogil:
+    """Write the digests of some stored cells, and tell whether any was rounded."""
+    cdef Column source = column[0]  # a local copy, which no store can alias
+    cdef Py_ssize_t index
+    cdef double number
+    cdef bint rounded = source.storage == EXACT_INT64
+    if source.storage == FLOAT32:
+        for index in range(first, last):
+            out[index] = digest_of((<const float*>(source.data + index * source.stride))[0])
+    elif source.storage == FLOAT64:
+        for index in range(first, last):
+            number = (<const double*>(source.data + index * source.stride))[0]
+            out[index] = digest_of(<float>number)
+            rounded |= (<float>number < number) | (<float>number > number)
+    else:
+        for index in range(first, last):
+            number = stored_number(&source, index)
+            out[index] = digest_of(<float>number)
+            rounded |= (<float>number < number) | (<float>number > number)
+    return rounded
+
+
+def digest_columns(
+    Cells cells, const Py_ssize_t[::1] columns, const int64_t[::1] starts, int32_t[::1] order,
+    uint8_t[::1] rounded,
+):
+    """Fill each column's part of `order` with digests, reading the table once whatever its layout."""
+    cdef Py_ssize_t first = 0, index, longest = 1
+    cdef const Column* column
+    with nogil:
+        while first < longest:
+            for index in range(columns.shape[0]):
+                column = &cells.columns[columns[index]]
+                longest = max(longest, column.n_stored)
+                if first < column.n_stored:
+                    rounded[columns[index]] |= digest_tile(
+                        column, first, min(first + TILE_ROWS, column.n_stored),
+                        <uint32_t*>&order[starts[columns[index]]],
+                    )
+            first += TILE_ROWS
+
+
+cdef uint64_t* radix_sort(uint64_t* words, uint64_t* spare, Py_ssize_t n_words) noexcept nogil:
+    """Sort stably by the high half of each word. The result is in one of the two arrays."""
+    cdef uint32_t[1 << MAX_DIGIT_BITS] counts
+    cdef uint64_t varying = 0, word, mask
+    cdef Py_ssize_t index, shift = 32, top = 64, bits, n_passes
+    cdef uint32_t total, count
+    for index in range(n_words):
+        varying |= words[index] ^ words[0]
+    if varying >> 32 == 0:
+        return words
+    while not (varying >> shift) & 1:
+        shift += 1
+    while not (varying >> (top - 1)) & 1:
+        top -= 1
+    bits = MAX_DIGIT_BITS if n_words > 2048 else 8
+    n_passes = (top - shift + bits - 1) // bits
+    bits = (top - shift + n_passes - 1) // n_passes
+    mask = (1 << bits) - 1
+    while shift < top:
+        memset(counts, 0, sizeof(uint32_t) << bits)
+        for index in range(n_words):
+            counts[(words[index] >> shift) & mask] += 1
+        total = 0
+        for index in range(1 << bits):
+            count = counts[index]
+            counts[index] = total
+            total += count
+        for index in range(n_words):
+            word = words[index]
+            spare[counts[(word >> shift) & mask]] = word
+            counts[(word >> shift) & mask] += 1
+        words, spare = spare, words
+        shift += bits
+    return words
+
+
+cdef inline uint64_t stored_key(const Column* column, uint32_t index) noexcept nogil:
+    if column.storage == EXACT_INT64:
+        return integer_key(integer_at(column, index))
+    return number_key(stored_number(column, index))
+
+
+cdef void refine(const Column* column, uint64_t* words, uint64_t* spare, Py_ssize_t n_words) noexcept nogil:
+    """Put each run of equal digests in the order of its true values."""
+    cdef Py_ssize_t first = 0, last
+    while first + 1 < n_words:
+        last = first + 1
+        while last < n_words and (words[last] ^ words[first]) >> 32 == 0:
+            last += 1
+        if last - first > 1:
+            sort_run(column, words + first, spare + first, last - first)
+        first = last
+
+
+cdef void sort_run(const Column* column, uint64_t* words, uint64_t* spare, Py_ssize_t n_words) noexcept nogil:
+    cdef Keyed[FEW_ITEMS] few
+    cdef uint64_t lowest = UINT64_MAX, highest = 0
+    cdef Py_ssize_t index, shift = 0
+    for index in range(n_words):
+        spare[index] = stored_key(column, <uint32_t>words[index])
+        lowest = min(lowest, spare[index])
+        highest = max(highest, spare[index])
+    if lowest == highest:
+        return
+    if n_words <= FEW_ITEMS:
+        for index in range(n_words):
+            few[index] = Keyed(spare[index], <uint32_t>words[index])
+        sort_keyed(few, n_words)
+        for index in range(n_words):
+            words[index] = few[index].item
+        return
+    # New digests span only this run's range, so a second round leaves nothing rounded.
+    while (highest - lowest) >> shift > UINT32_MAX:
+        shift += 1
+    for index in range(n_words):
+        words[index] = (spare[index] - lowest) >> shift << 32 | <uint32_t>words[index]
+    if radix_sort(words, spare, n_words) == spare:
+        memcpy(words, spare, n_words * sizeof(uint64_t))
+    if shift:
+        refine(column, words, spare, n_words)
+
+
+cdef Py_ssize_t sort_column(
+    const Column* column, int32_t* order, bint rounded, uint64_t* words, uint64_t* spare
+) noexcept nogil:
+    """Replace the digests in `order` by the sorted rows, and return how many are blank."""
+    cdef Py_ssize_t index, n_words = column.n_stored, n_blank = 0
+    for index in range(n_words):
+        words[index] = <uint64_t>(<uint32_t>order[index]) << 32 | <uint64_t>index
+        n_blank += order[index] == -1
+    if radix_sort(words, spare, n_words) == spare:
+        words, spare = spare, words
+    if rounded:
+        refine(column, words, spare, n_words - n_blank)
+    if column.storage == SPARSE:
+        for index in range(n_words):
+            order[index] = column.stored_rows[<uint32_t>words[index]]
+    else:
+        for index in range(n_words):
+            order[index] = <int32_t>words[index]
+    return n_blank
+
+
+def sort_columns(
+    Cells cells, const Py_ssize_t[::1] columns, const int64_t[::1] starts, int32_t[::1] order,
+    const uint8_t[::1] rounded, int32_t[::1] n_blank,
+):
+    """Turn the digests that `digest_columns` left in `order` into sorted rows."""
+    cdef uint64_t[:, ::1] words = np.empty((2, cells.n_rows), np.uint64)
+    cdef Py_ssize_t index, column
+    with nogil:
+        for index in range(columns.shape[0]):
+            column = columns[index]
+            if cells.columns[column].n_stored:
+                n_blank[column] = sort_column(
+                    &cells.columns[column], &order[starts[column]], rounded[column], &words[0, 0], &words[1, 0]
+                )

@@ -1,0 +1,100 @@
+"""From the levels that were grown to the stored tree."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fasttree._kernels.candidates import Candidates
+from fasttree._kernels.frontier import CLASS_RUN, NODE, Frontier
+from fasttree.data.schema import Schema
+from fasttree.growth.recipe import Recipe
+from fasttree.model.ragged import starts_of
+from fasttree.model.splits import NO_COLUMN, Splits
+from fasttree.model.tree import SHARED, Tree
+
+_NO_SPLITS = Candidates.join([])
+_NO_PLACES = np.empty(0, np.intp)
+
+
+class TreeBuilder:
+    def __init__(self, schema: Schema, n_classes: int, recipe: Recipe) -> None:
+        self._schema, self._n_classes, self._recipe = schema, n_classes, recipe
+        self._n_nodes = 0
+        self._nodes: list[bytes] = []  # joining bytes is many times quicker than joining arrays of records
+        self._leaf_classes: list[bytes] = []
+        self._splits: list[Candidates] = []
+        self._level_starts: list[int] = []
+
+    def add_level(self, frontier: Frontier, splits: Candidates) -> None:
+        self._nodes.append(frontier.nodes.tobytes())
+        self._leaf_classes.append(frontier.leaf_classes(splits).tobytes())
+        self._splits.append(splits)
+        self._level_starts.append(self._n_nodes)
+        self._n_nodes += frontier.n_nodes
+
+    def finish(self, last: Frontier) -> Tree:
+        """The tree, of which the nodes of `last` are the deepest leaves."""
+        self.add_level(last, _NO_SPLITS)
+        nodes = np.frombuffer(b"".join(self._nodes), NODE)
+        classes = np.frombuffer(b"".join(self._leaf_classes), CLASS_RUN)
+        splits = Candidates.join(self._splits)
+        inner = splits.records["node"] + np.array(self._level_starts).repeat([len(s) for s in self._splits])
+
+        def by_node(values: np.ndarray | bool, dtype: type) -> np.ndarray:
+            spread: np.ndarray = np.zeros(len(nodes), dtype)
+            spread[inner] = values
+            return spread
+
+        n_children, weight = by_node(splits.records["n_branches"], np.int32), nodes["weight"].copy()
+        is_multiway = self._recipe.rules.is_multiway and splits.records["n_categories"] > 0
+        return Tree(
+            n_children=n_children,
+            splits=stored_splits(splits, inner, len(nodes), self._schema),
+            multiway=by_node(is_multiway, bool),
+            blank_branch=by_node(self._blank_branches(splits, weight), np.int32),
+            saw_blanks=by_node(splits.records["saw_blanks"], bool),
+            surrogate_start=np.zeros(len(nodes) + 1, np.int64),
+            surrogates=_NO_SURROGATES,
+            n_rows=nodes["n_rows"].astype(np.int64),
+            weight=weight,
+            impurity=nodes["impurity"] / weight,
+            value=np.empty(0) if self._n_classes else nodes["value"].copy(),
+            n_classes=self._n_classes,
+            class_start=starts_of(nodes["n_classes"] * (n_children == 0)),
+            class_index=classes["class_index"].copy(),
+            class_weight=classes["weight"].copy(),
+        )
+
+    def _blank_branches(self, splits: Candidates, weight: np.ndarray) -> np.ndarray:
+        if self._recipe.missing == "fractional":
+            return np.full(len(splits), SHARED)
+        # Where training showed no better way, a blank takes the heavier of the two branches.
+        learned = splits.records["blank_branch"]
+        return np.where(learned >= 0, learned, weight[2::2] > weight[1::2] * (1 + 1e-12))
+
+
+def stored_splits(splits: Candidates, places: np.ndarray, length: int, schema: Schema) -> Splits:
+    """`length` splits, empty but for those at the ascending `places`."""
+    column, n_categories = np.full(length, NO_COLUMN, np.int32), np.zeros(length, np.int64)
+    column[places], n_categories[places] = splits.records["column"], splits.records["n_categories"]
+    threshold, below, above = np.zeros(length), np.zeros(length), np.zeros(length)
+    integer_threshold = np.zeros(length, np.int64)
+    splits.write_thresholds(schema.kinds, places, threshold, integer_threshold, below, above)
+    return Splits(
+        column=column,
+        threshold=threshold,
+        integer_threshold=integer_threshold,
+        below=below,
+        above=above,
+        flipped=np.zeros(length, bool),
+        category_start=starts_of(n_categories),
+        category_code=splits.categories["code"].copy(),
+        category_branch=splits.categories["branch"].copy(),
+        term_start=np.zeros(length + 1, np.int64),
+        term_column=np.empty(0, np.int32),
+        term_coefficient=np.empty(0),
+        term_fill=np.empty(0),
+    )
+
+
+_NO_SURROGATES = stored_splits(_NO_SPLITS, _NO_PLACES, 0, Schema(()))

@@ -1,0 +1,95 @@
+"""A table in this process's memory, with its shards on threads."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from fasttree._kernels.candidates import Candidates
+from fasttree._kernels.frontier import Frontier
+from fasttree._kernels.shard import Shard
+from fasttree.data.schema import Columns, Schema
+from fasttree.growth.table import Table, count_parts, sort_table
+from fasttree.model.model import TreeModel
+from fasttree.model.prediction import Paths, Predictor
+from fasttree.model.tree import Tree
+
+Result = TypeVar("Result")
+_POSITIONS_WORTH_A_THREAD = 1 << 15  # times the columns, for a search
+
+
+class LocalSource:
+    """With `single_use`, one tree grows in the memory of the sorted columns themselves."""
+
+    def __init__(self, data: Columns | Table, n_threads: int = 1, single_use: bool = False) -> None:
+        self.data, self.n_threads = data, n_threads
+        self.columns = data.columns if isinstance(data, Table) else data
+        self.single_use = single_use and not isinstance(data, Table)
+
+    @property
+    def schema(self) -> Schema:
+        return self.columns.schema
+
+    @cached_property
+    def table(self) -> Table:
+        return self.data if isinstance(self.data, Table) else sort_table(self.data, self.n_threads)
+
+    def shards(self, root: Frontier) -> ThreadShards:
+        table = sort_table(self.columns, self.n_threads) if self.single_use else self.table
+        return ThreadShards(table, root, self.n_threads, consumes=self.single_use)
+
+    def ends(self, tree: Tree, rows: np.ndarray) -> Paths:
+        return Predictor(TreeModel(tree, self.schema)).paths(self.columns, only_ends=True, rows=rows)
+
+
+class ThreadShards:
+    def __init__(self, table: Table, root: Frontier, n_threads: int, consumes: bool) -> None:
+        self._n_columns = len(table.n_bins)
+        n_shards = count_parts(self._n_columns, table.order.size + table.codes.size, n_threads)
+        self._pool = None
+        if n_shards > 1:
+            from concurrent.futures import ThreadPoolExecutor
+
+            self._pool = ThreadPoolExecutor(n_shards - 1)  # one per fit: a lasting pool hangs after a fork
+        self._shards = self._map(
+            lambda columns: Shard(table, columns, root, consumes=consumes), _deal_columns(table, n_shards)
+        )
+
+    def __enter__(self) -> ThreadShards:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._pool is not None:
+            self._pool.shutdown()
+        self._shards = []
+
+    def search(self, frontier: Frontier, **options: Any) -> Candidates:
+        cost = frontier.n_positions * self._n_columns
+        return Candidates.join(self._map(lambda shard: shard.search(frontier, **options), self._shards, cost))
+
+    def route(self, frontier: Frontier, splits: Candidates) -> np.ndarray:
+        routes = np.empty(frontier.n_positions, np.int32)
+        self._map(lambda shard: shard.route(splits, routes), self._shards, frontier.n_positions // 4)
+        return routes
+
+    def divide(self, frontier: Frontier, splits: Candidates, routes: np.ndarray) -> Frontier:
+        return frontier.divide(splits, routes)
+
+    def _map(self, job: Callable[[Any], Result], items: list[Any], cost: float = np.inf) -> list[Result]:
+        if self._pool is None or cost < _POSITIONS_WORTH_A_THREAD:
+            return [job(item) for item in items]
+        others = [self._pool.submit(job, item) for item in items[1:]]
+        return [job(items[0]), *(other.result() for other in others)]
+
+
+def _deal_columns(table: Table, n_shards: int) -> list[np.ndarray]:
+    """Deal the columns out by form and size, to and fro, so that the shards have about equal work."""
+    if n_shards == 1:
+        return [np.arange(len(table.n_bins))]
+    by_cost = np.argsort(np.where(table.n_bins, -table.n_bins, -np.inf), kind="stable")
+    turns = np.arange(len(by_cost)) % (2 * n_shards)
+    owners = np.minimum(turns, 2 * n_shards - 1 - turns)
+    return [np.sort(by_cost[owners == shard]) for shard in range(n_shards)]

@@ -1,0 +1,52 @@
+"""`monotonic_cst`: a split on a constrained column fences its two sides apart, at the middle of their answers."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fasttree._kernels.candidates import Candidates
+from fasttree._kernels.frontier import Frontier
+from fasttree.model.ragged import starts_of
+from fasttree.model.tree import Tree
+
+
+class Bounds:
+    """The lowest and highest answer of each node. With two classes, the answer is the second one's share."""
+
+    def __init__(self, directions: np.ndarray) -> None:
+        self._directions = np.ascontiguousarray(directions, np.int8)
+        self._levels = [np.array([[-np.inf, np.inf]])]
+
+    def search_options(self) -> dict[str, Any]:
+        return {"directions": self._directions, "bounds": self._levels[-1]}
+
+    def descend(self, splits: Candidates, children: Frontier) -> None:
+        bounds = self._levels[-1][splits.records["node"]].repeat(2, axis=0)
+        middles = np.clip(children.nodes["value"], *bounds.T).reshape(-1, 2).mean(axis=1)
+        directions = self._directions[splits.records["column"]]
+        fenced = directions.nonzero()[0]
+        lower_child = 2 * fenced + (directions[fenced] < 0)
+        bounds[lower_child, 1] = bounds[lower_child ^ 1, 0] = middles[fenced]
+        self._levels.append(bounds)
+
+    def clip(self, tree: Tree) -> Tree:
+        lowest, highest = np.concatenate(self._levels).T
+        if not tree.n_classes:
+            return replace(tree, value=np.clip(tree.value, lowest, highest))
+        if tree.n_classes == 1:
+            return tree
+        leaves = tree.is_leaf.nonzero()[0]
+        weights, totals = tree.class_weights(leaves), tree.weight[leaves]
+        shares = np.clip(weights[:, 1] / totals, lowest[leaves], highest[leaves])
+        clipped = shares != weights[:, 1] / totals
+        weights[clipped] = (np.column_stack([1 - shares, shares]) * totals[:, None])[clipped]
+        owners, classes = weights.nonzero()
+        return replace(
+            tree,
+            class_start=starts_of(np.bincount(leaves[owners], minlength=tree.n_nodes)),
+            class_index=classes.astype(np.int32),
+            class_weight=weights[owners, classes],
+        )

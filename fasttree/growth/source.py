@@ -1,0 +1,37 @@
+"""How growth and pruning reach a table's cells, wherever those are."""
+
+from __future__ import annotations
+
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
+
+import numpy as np
+
+from fasttree._kernels.candidates import Candidates
+from fasttree._kernels.frontier import Frontier
+from fasttree.data.schema import Schema
+from fasttree.model.prediction import Paths
+from fasttree.model.tree import Tree
+
+
+class Shards(Protocol):
+    """All the columns, divided among shards, as they follow one growing tree."""
+
+    def search(self, frontier: Frontier, **options: Any) -> Candidates:
+        """Every shard's candidates; see `Shard.search`."""
+
+    def route(self, frontier: Frontier, splits: Candidates) -> np.ndarray:
+        """The branch of each position of the split nodes, or -1 for a blank that has none."""
+
+    def divide(self, frontier: Frontier, splits: Candidates, routes: np.ndarray) -> Frontier:
+        """The next frontier."""
+
+
+class Source(Protocol):
+    @property
+    def schema(self) -> Schema: ...
+
+    def shards(self, root: Frontier) -> AbstractContextManager[Shards]: ...
+
+    def ends(self, tree: Tree, rows: np.ndarray) -> Paths:
+        """The nodes at which each of some rows ends."""

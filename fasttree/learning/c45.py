@@ -1,0 +1,83 @@
+"""C4.5: ID3's steps, but the winner is the best gain ratio among the columns of at least mean gain.
+
+Release 8 adds a least weight for branches, a charge for choosing a threshold, and the collapse of subtrees
+that correct no errors. The books have none of these.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from fasttree._kernels.candidates import Candidates
+from fasttree._kernels.frontier import Frontier
+from fasttree._kernels.nodes import subtree_sums
+from fasttree._kernels.rules import Rules
+from fasttree.data.schema import Kind, Schema, Target
+from fasttree.growth.grow import grow
+from fasttree.growth.recipe import Recipe
+from fasttree.growth.source import Source
+from fasttree.learning.limits import size_limits, total_weight
+from fasttree.learning.settings import Settings
+from fasttree.model.labels import node_errors
+from fasttree.model.subtree import collapse
+from fasttree.model.tree import Tree
+
+MEAN_GAIN_SLACK = 1e-3
+COLLAPSE_SLACK = 1e-3
+MANY_CATEGORIES = 0.3  # as a share of the rows
+RATIO_TOLERANCE = 1e-10
+
+
+def grow_c45(
+    source: Source, target: Target, settings: Settings, progress: Callable[[float], None] | None
+) -> Tree:
+    release_8 = not settings.textbook
+    rules = Rules(
+        "entropy",
+        grouping="branch each",
+        learns_blanks=False,
+        reports_every_column=True,
+        min_cases=settings.min_cases if release_8 else 0,
+        **size_limits(settings, target),
+    )
+    choose = BestRatio(
+        enters_mean=_few_categories(source.schema, total_weight(target) if release_8 else np.inf),
+        slack=(MEAN_GAIN_SLACK if release_8 else 0) if settings.above_average_gain else np.inf,
+        min_ratio=max(settings.min_gain - RATIO_TOLERANCE, RATIO_TOLERANCE if release_8 else -np.inf),
+    )
+    recipe = Recipe(rules, choose, missing="fractional", max_leaves=settings.max_leaf_nodes)
+    tree = grow(source, target, recipe, progress)
+    return _collapse_idle(tree, settings.costs) if release_8 else tree
+
+
+@dataclass(frozen=True)
+class BestRatio:
+    enters_mean: np.ndarray  # by column
+    slack: float  # how far below the mean a gain may be, per unit of weight
+    min_ratio: float
+
+    def __call__(self, frontier: Frontier, candidates: Candidates) -> Candidates:
+        records, n_nodes = candidates.records, frontier.n_nodes
+        nodes, gains, counted = records["node"], records["gain"], self.enters_mean[records["column"]]
+        n_counted = np.bincount(nodes, counted, n_nodes)
+        mean_gains = np.bincount(nodes, gains * counted, n_nodes) / np.where(n_counted, n_counted, np.nan)
+        floors = mean_gains - self.slack * frontier.nodes["weight"] - frontier.nodes["tolerance"]
+        ratios = gains / records["split_info"]
+        eligible = ((gains >= floors[nodes]) | (self.slack == np.inf)) & (ratios >= self.min_ratio)
+        return candidates.best(np.where(eligible, ratios, -np.inf), np.full(n_nodes, RATIO_TOLERANCE))
+
+
+def _few_categories(schema: Schema, n_rows: float) -> np.ndarray:
+    """A column with nearly a category per row gains much by chance, and would lift the mean out of reach."""
+    few = np.ones(len(schema.types), bool)
+    for column in np.flatnonzero(np.frombuffer(schema.kinds, np.uint8) == Kind.CATEGORY):
+        few[column] = len(schema.types[column].categories) < MANY_CATEGORIES * n_rows
+    return few if few.any() else ~few
+
+
+def _collapse_idle(tree: Tree, costs: np.ndarray | None) -> Tree:
+    errors = node_errors(tree, costs)
+    return collapse(tree, subtree_sums(tree.parent, errors * tree.is_leaf) >= errors - COLLAPSE_SLACK)

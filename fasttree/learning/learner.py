@@ -1,0 +1,94 @@
+"""Growing a tree by one algorithm and pruning it by one method."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from fasttree.data.schema import Columns, Target
+from fasttree.growth.local import LocalSource
+from fasttree.growth.source import Source
+from fasttree.growth.table import Table
+from fasttree.learning.c45 import grow_c45
+from fasttree.learning.cart import grow_cart
+from fasttree.learning.id3 import grow_id3
+from fasttree.learning.settings import Learned, Settings
+from fasttree.model.tree import Tree
+from fasttree.pruning.cost_complexity import prune_at
+from fasttree.pruning.cross_validation import choose_alpha, count_folds, cross_validate, make_folds
+from fasttree.pruning.held_out import Benefits, Loss, counted_rows, hold_out, measure_benefits, only_rows
+from fasttree.pruning.validated import reduce_error, stop_early
+
+GROWERS = {"cart": grow_cart, "id3": grow_id3, "c45": grow_c45}
+STANDARD_ERRORS = {"cv": 0, "cv-1se": 1}
+VALIDATED_PRUNERS = {"reduced-error": reduce_error, "early-stop": stop_early}
+
+
+def learn(
+    table: Columns | Table | Source,
+    target: Target,
+    settings: Settings,
+    validation: tuple[Columns, Target] | None = None,
+) -> Learned:
+    source = table
+    if isinstance(source, Columns | Table):
+        source = LocalSource(source, settings.n_threads, single_use=settings.prune not in STANDARD_ERRORS)
+    if settings.algorithm == "c45":
+        target = _with_mean_weight_from_one(target)
+    if settings.prune in STANDARD_ERRORS:
+        return _prune_by_cross_validation(source, target, settings)
+    if settings.prune in VALIDATED_PRUNERS:
+        tree = _prune_by_validation(source, target, settings, validation)
+    else:
+        tree = _grow(source, target, settings)
+    return Learned(prune_at(tree, settings.ccp_alpha))
+
+
+def _grow(source: Source, target: Target, settings: Settings, part: int = 0, n_parts: int = 1) -> Tree:
+    report = settings.progress
+    progress: Callable[[float], None] | None = report and (lambda done: report((part + done) / n_parts))
+    return GROWERS[settings.algorithm](source, target, settings, progress)
+
+
+def _prune_by_cross_validation(source: Source, target: Target, settings: Settings) -> Learned:
+    n_trees = 1 + count_folds(settings.cv, target)
+
+    def grow_folds() -> Iterator[tuple[Tree, Benefits]]:
+        for fold, (train, test) in enumerate(make_folds(settings.cv, target, settings.fold_seed)):
+            tree = _grow(source, only_rows(target, train), settings, 1 + fold, n_trees)
+            yield tree, measure_benefits(tree, source, target, test, _loss(target, settings))
+
+    tree = _grow(source, target, settings, 0, n_trees)
+    results = cross_validate(tree, grow_folds())
+    alpha = choose_alpha(results, STANDARD_ERRORS[str(settings.prune)])
+    return Learned(prune_at(tree, alpha), alpha, results)
+
+
+def _prune_by_validation(
+    source: Source, target: Target, settings: Settings, validation: tuple[Columns, Target] | None
+) -> Tree:
+    if validation is None:
+        train, rows = hold_out(target, settings.validation_fraction, settings.fold_seed)
+        tree = _grow(source, only_rows(target, train), settings)
+    else:
+        tree = _grow(source, target, settings)
+        source, target = LocalSource(validation[0]), validation[1]
+        rows = counted_rows(target)
+    benefits = measure_benefits(tree, source, target, rows, _loss(target, settings))
+    return VALIDATED_PRUNERS[str(settings.prune)](tree, benefits)
+
+
+def _loss(target: Target, settings: Settings) -> Loss:
+    if target.n_classes:
+        return Loss(costs=settings.costs)
+    return Loss(power=1 if settings.criterion == "absolute_error" else 2)
+
+
+def _with_mean_weight_from_one(target: Target) -> Target:
+    """Quinlan's rules count weight as rows, so weights that sum to 1 would give a single leaf."""
+    if target.weights is None:
+        return target
+    mean = target.weights.sum() / np.count_nonzero(target.weights)
+    return replace(target, weights=target.weights / mean) if mean < 1 else target

@@ -1,0 +1,55 @@
+"""Breiman's cost-complexity pruning: the subtree of least impurity + alpha × leaves.
+
+Impurity is per unit of the tree's whole weight, as in scikit-learn.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fasttree._kernels.nodes import subtree_sums
+from fasttree._kernels.prune import best_splits_within, link_strengths
+from fasttree.model.subtree import collapse
+from fasttree.model.tree import Tree
+
+ALPHA_TOLERANCE = 1e-10  # alphas that differ by less than this share are one
+
+
+def critical_alphas(tree: Tree) -> np.ndarray:
+    """For each node, the least alpha at which it is no longer split."""
+    return link_strengths(tree.parent, tree.n_children, tree.gains) / tree.weight[0]
+
+
+def prune_at(tree: Tree, alpha: float) -> Tree:
+    """An alpha of 0 keeps the whole tree."""
+    return collapse(tree, critical_alphas(tree) <= alpha * (1 + ALPHA_TOLERANCE)) if alpha > 0 else tree
+
+
+def sums_along(critical: np.ndarray, values: np.ndarray, alphas: np.ndarray) -> np.ndarray:
+    """For each of the ascending `alphas`, the sum of `values` over the splits that pruning there leaves."""
+    n_survived = np.searchsorted(np.where(alphas > 0, alphas * (1 + ALPHA_TOLERANCE), -1), critical)
+    return np.bincount(n_survived, values, len(alphas) + 1)[:0:-1].cumsum()[::-1]
+
+
+def distinct_alphas(critical: np.ndarray) -> np.ndarray:
+    """0, and each alpha at which the tree shrinks."""
+    alphas = np.sort(np.append(critical[critical > 0], 0.0))
+    return alphas[np.append(alphas[1:] > alphas[:-1] * (1 + ALPHA_TOLERANCE), True)]
+
+
+def pruning_path(tree: Tree) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct alphas, and the impurity of the leaves at each."""
+    critical = critical_alphas(tree)
+    alphas = distinct_alphas(critical)
+    kept_gains = sums_along(critical, tree.gains, alphas)
+    leaf_impurity = tree.impurity[tree.is_leaf] @ tree.weight[tree.is_leaf]
+    return alphas, (leaf_impurity + (kept_gains[0] - kept_gains)) / tree.weight[0]
+
+
+def best_subtree(tree: Tree, max_leaves: int) -> Tree:
+    """The subtree of least impurity among those of at most `max_leaves` leaves, on the path or not."""
+    if tree.n_leaves <= max_leaves:
+        return tree
+    room = np.minimum(subtree_sums(tree.parent, tree.is_leaf), max_leaves - tree.depth) - 1
+    kept = best_splits_within(tree.first_child, tree.n_children, tree.gains, room.clip(0).astype(np.int64))
+    return collapse(tree, ~kept)
