@@ -67,7 +67,9 @@ def branch_of(model, node, cells):
     if not isinstance(cell, str):
         return int(cell > splits.threshold[node])
     listed = slice(*splits.category_start[node : node + 2])
-    names = [model.schema_.types[splits.column[node]].categories[code] for code in splits.category_code[listed]]
+    names = [
+        model.schema_.types[splits.column[node]].categories[code] for code in splits.category_code[listed]
+    ]
     return splits.category_branch[listed][names.index(cell)]
 
 

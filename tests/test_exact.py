@@ -21,7 +21,9 @@ FORMS = {"presorted": 0, "histogram": 256}
 
 def cart(criterion, **parameters):
     is_class = criterion in ("gini", "entropy")
-    return (fasttree.CARTClassifier if is_class else fasttree.CARTRegressor)(criterion=criterion, **parameters)
+    return (fasttree.CARTClassifier if is_class else fasttree.CARTRegressor)(
+        criterion=criterion, **parameters
+    )
 
 
 def fit_in_form(model, form, X, y, weights=None):

@@ -40,7 +40,11 @@ class LeafBudget:
 
     def spend(self, tree: Tree) -> Tree:
         """Replay best-first growth over the splits that were found, skipping any that would overshoot."""
-        gains, n_children, first_child = tree.gains.tolist(), tree.n_children.tolist(), tree.first_child.tolist()
+        gains, n_children, first_child = (
+            tree.gains.tolist(),
+            tree.n_children.tolist(),
+            tree.first_child.tolist(),
+        )
         cut, spare_leaves = np.ones(tree.n_nodes, bool), self._max_splits
         leaves = [(-gains[0], 0)]
         while leaves and spare_leaves:

@@ -100,7 +100,10 @@ def _encode(
     """Code the columns of at most `max_bins` values, and fill in `n_bins`."""
 
     def encode(columns: np.ndarray, n_rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        codes, keys = np.empty((len(columns), n_rows), np.uint8), np.empty((len(columns), MAX_BINS), np.uint64)
+        codes, keys = (
+            np.empty((len(columns), n_rows), np.uint8),
+            np.empty((len(columns), MAX_BINS), np.uint64),
+        )
         n_parts = count_parts(len(columns), codes.size, n_threads)
         map_on_threads(
             lambda part: encode_columns(cells, columns[part], max_bins, codes[part], keys[part], n_bins),
