@@ -71,7 +71,7 @@ def hold_out(target: Target, fraction: float, seed: int) -> tuple[np.ndarray, np
     """The rows to grow on, and about `fraction` of them to validate on."""
     rows = shuffled_by_class(target, seed)
     if len(rows) < 2:
-        raise ValueError("Holding out rows needs at least 2, and there is 1 sample. Pass X_val and y_val.")
+        return rows, rows  # the tree is one leaf, whatever it is validated on
     n_held = min(max(round(fraction * len(rows)), 1), len(rows) - 1)
     held = ((np.arange(n_held) + 0.5) * (len(rows) / n_held)).astype(np.intp)
     return np.delete(rows, held), np.sort(rows[held])
