@@ -193,6 +193,7 @@ def test_command(stopwatch, scaled, tmp_path, command):
     arguments = {
         "fit": [data, "--target", "y"],
         "rank": [data, "--target", "y"],
+        "evaluate": [model, data, "--target", "y"],
         "show": [model],
         "explain": [model, data, "--row", 7],
     }.get(command, [model, data])

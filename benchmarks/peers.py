@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pytest
 from measuring import Figure
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 WEKA = Path("/usr/share/java/weka.jar")  # Debian's weka
 
@@ -22,7 +23,9 @@ with open(sys.argv[2], "wb") as file:
     pickle.dump(DecisionTreeClassifier(max_depth=8).fit(X, y), file)
 """
 POLARS_AND_LIGHTGBM = """
-import json, sys, lightgbm, polars
+import json, sys
+sys.modules.update(sklearn=None, pandas=None)  # LightGBM would spend time importing them, unused
+import lightgbm, polars
 table = polars.read_csv(sys.argv[1])
 rows = lightgbm.Dataset(table.drop("y").to_numpy(), table["y"].to_numpy())
 lightgbm.train(json.loads(sys.argv[3]), rows, 1).save_model(sys.argv[2])
@@ -35,8 +38,6 @@ cat(system.time(C50::C5.0(rows[names(rows) != "y"], factor(rows$y)))[["elapsed"]
 
 
 def sklearn_tree(y, **options):
-    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-
     return (DecisionTreeRegressor if y.dtype.kind == "f" else DecisionTreeClassifier)(
         random_state=0, **options
     )

@@ -92,7 +92,7 @@ def _shapes(boxes: list[Box]) -> list[_Shape]:
     """A shape for each box, in the same order."""
     shapes: dict[int, _Shape] = {}
     for box in reversed(boxes):
-        branch, title = svg.wrap(box.branch, SMALL_SIZE, 160, 4), svg.wrap(box.title, TITLE_SIZE, 200, 4)
+        branch, title = svg.wrap(box.branch, SMALL_SIZE, 160, 9), svg.wrap(box.title, TITLE_SIZE, 200, 7)
         widths = [svg.text_width(line, TITLE_SIZE) for line in title]
         width = max(widths + [svg.text_width(line, SMALL_SIZE) for line in box.details]) + 2 * PADDING
         height = len(title) * TITLE_LINE + len(box.details) * SMALL_LINE + BAR + 2 * PADDING
