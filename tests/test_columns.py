@@ -162,6 +162,7 @@ def test_sparse_input_is_made_canonical_and_left_unchanged():
         ("table.csv", None, "read_table"),
         ({"a": [1.5, "?"]}, None, r"'\?' in row 1\) in column 'a'"),
         ({"a": [1, {}]}, None, "Row 1 of column 'a' holds a dict"),
+        ({"a": [b"\xff"]}, None, "column 'a' are not UTF-8"),
         ({"a": [1], "b": [1, 2]}, None, "'b' has 2 rows"),
         (pa.table({"a": [[1]]}), None, "column 'a' is list"),
         (np.array([[2**64 - 1], [2**64 - 2]], np.uint64), None, "cannot be told apart"),
@@ -204,7 +205,7 @@ def test_the_models_kinds_decide_at_prediction():
     assert read_as([str(2**62 + 1)], [2**62]) == [2**62 + 1]
     with pytest.raises(ValueError, match="column 'x', but row 1 holds 'tall'"):
         read_as(["1", "tall"], [0.0])
-    with pytest.raises(ValueError, match="expects datetime64"):
+    with pytest.raises(ValueError, match="Expected datetime64"):
         read_as([5], [DAY])
 
 

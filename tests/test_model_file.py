@@ -172,6 +172,12 @@ def test_an_absent_or_huge_file_is_refused(path, monkeypatch):
         random_estimator(1).save(path)
 
 
+def test_a_model_that_could_not_be_loaded_is_not_saved(path):
+    with pytest.raises(ValueError, match="max_depth"):
+        random_estimator(1).set_params(max_depth=-1).save(path)
+    assert not path.exists()
+
+
 def test_a_cycle_is_refused_in_a_file_and_in_a_pickle(path):
     estimator = CARTClassifier()
     model = trees.build_model(trees.staircase_root(1))

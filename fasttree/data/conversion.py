@@ -83,7 +83,7 @@ def convert(vector: Vector, wanted: ColumnType, label: str) -> np.ndarray:
         return blank_cells(wanted, len(blanks))
     if vector.type.unit[:4] != wanted.unit[:4]:
         found, expected = (kind.unit or _CONTENTS[kind.kind] for kind in (vector.type, wanted))
-        raise ValueError(f"The model expects {expected} in {label}, which holds {found}. Convert the column.")
+        raise ValueError(f"Expected {expected} in {label}, which holds {found}. Convert the column.")
     if wanted.kind == Kind.NUMBER:
         return np.where(blanks, np.nan, vector.cells)
     known = np.where(blanks, 0, vector.cells)

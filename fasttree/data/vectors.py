@@ -44,8 +44,13 @@ def is_from(library: str, value: object, *class_names: str) -> bool:
 
 def read_vector(values: Any, label: str, mixed_as_text: bool = False) -> Vector:
     """Type a NumPy, pandas, Polars or Arrow vector. `label` names it in messages."""
-    if isinstance(values, Vector):
-        return values
+    try:
+        return values if isinstance(values, Vector) else _from_library(values, label, mixed_as_text)
+    except UnicodeDecodeError:
+        raise ValueError(f"The bytes in {label} are not UTF-8. Decode them into text first.") from None
+
+
+def _from_library(values: Any, label: str, mixed_as_text: bool) -> Vector:
     if is_from("pandas", values, "Series", "Index", "Categorical"):
         if values.dtype.name == "category":
             coded = getattr(values, "array", values)

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fasttree.data.columns import conform
+from fasttree.data.limits import MAX_ROWS
 from fasttree.data.schema import Columns, Schema
 from fasttree.data.vectors import is_from
 from fasttree.estimators.parameters import NOT_NEGATIVE, check_option, whole
@@ -30,6 +31,7 @@ class FittedTree(Estimator):
     """Everything here is read from `model_`. The exports are imported when they are first used."""
 
     model_: TreeModel
+    n_jobs: int | None
 
     def __sklearn_is_fitted__(self) -> bool:
         return "model_" in vars(self)
@@ -85,7 +87,7 @@ class FittedTree(Estimator):
         """A copy with the best subtree of at most `max_leaves` leaves, or the one that `ccp_alpha` picks."""
         model = self._model
         if max_leaves is not None and ccp_alpha is None:
-            check_option("max_leaves", max_leaves, (whole(1, 2**63 - 1),))
+            check_option("max_leaves", max_leaves, (whole(1),))
             tree = best_subtree(model.tree, min(int(max_leaves), model.tree.n_leaves))
         elif ccp_alpha is not None and max_leaves is None:
             check_option("ccp_alpha", ccp_alpha, (NOT_NEGATIVE,))
@@ -103,7 +105,7 @@ class FittedTree(Estimator):
         from fasttree.export.text import to_text
 
         if max_depth is not None:
-            check_option("max_depth", max_depth, (whole(0),))
+            check_option("max_depth", max_depth, (whole(0, MAX_ROWS),))
         return to_text(self._model, max_depth)
 
     def to_rules(self) -> Sequence[Any]:

@@ -25,20 +25,24 @@ class Option(NamedTuple):
     accepts: Callable[[Any], Any]
 
 
-def whole(least: int, most: int = MAX_ROWS) -> Option:
+def whole(least: int, most: float = math.inf) -> Option:
     return Option(
-        f"a whole number from {least} to {most:,}",
+        f"a whole number of at least {least}"
+        if most == math.inf
+        else f"a whole number from {least} to {most}",
         lambda value: (
             isinstance(value, int | np.integer) and type(value) is not bool and least <= value <= most
         ),
     )
 
 
-def number(description: str, accepts: Callable[[float], bool]) -> Option:
-    return Option(
-        description,
-        lambda value: isinstance(value, numbers.Real) and type(value) is not bool and accepts(float(value)),
-    )
+def number(description: str, accepts: Callable[[Any], bool]) -> Option:
+    def is_number(value: Any) -> bool:
+        if isinstance(value, int):
+            return type(value) is not bool and abs(value) <= LARGEST
+        return isinstance(value, numbers.Real)
+
+    return Option(description, lambda value: is_number(value) and accepts(float(value)))
 
 
 def one_of(*words: str) -> Option:
@@ -54,8 +58,8 @@ PART = number("a fraction between 0 and 1", lambda value: 0 < value < 1)
 LIST = Option("a list", lambda value: isinstance(value, Iterable) and not isinstance(value, str | bytes))
 
 OPTIONS: dict[str, tuple[Option, ...]] = {
-    "max_depth": (NONE, whole(1, 2**63 - 1)),
-    "max_leaf_nodes": (NONE, whole(2, 2**63 - 1)),
+    "max_depth": (NONE, whole(1)),
+    "max_leaf_nodes": (NONE, whole(2)),
     "min_samples_split": (whole(2), SHARE),
     "min_samples_leaf": (whole(1), PART),
     "min_weight_fraction_leaf": (number("a number from 0 to 0.5", lambda value: 0 <= value <= 0.5),),
@@ -63,7 +67,7 @@ OPTIONS: dict[str, tuple[Option, ...]] = {
     "prune": (NONE, one_of("auto", *CROSS_VALIDATED, "error", *VALIDATED)),
     "cv": (
         one_of("auto"),
-        whole(2),
+        whole(2, MAX_ROWS),
         Option("a splitter", lambda value: hasattr(value, "split") and not isinstance(value, str | bytes)),
         Option("pairs of training and test rows", LIST.accepts),
     ),
@@ -117,7 +121,7 @@ def check_option(name: str, value: Any, options: tuple[Option, ...]) -> None:
 def count_rows(size: float, target: Target, least: int) -> int:
     """A size limit as a number of rows. A fraction is of the rows that have weight."""
     if not _is_fraction(size):
-        return int(size)
+        return min(int(size), MAX_ROWS)
     n_rows = len(target.values) if target.weights is None else np.count_nonzero(target.weights)
     return max(least, math.ceil(size * n_rows))
 

@@ -30,6 +30,7 @@ def saveable(estimator_class: EstimatorClass) -> EstimatorClass:
 def save(estimator: TreeEstimator, path: str | os.PathLike[str]) -> None:
     from fasttree.model.file import write_model_file
 
+    estimator._check_parameters()  # or `load` would refuse the file
     saved_class = next(base for base in type(estimator).__mro__ if base in _CLASSES.values())
     parameters = {name: getattr(estimator, name) for name in parameter_defaults(saved_class)}
     # A splitter, a list of folds and a generator are not data about the model.
