@@ -62,7 +62,7 @@ class SparseCells(NamedTuple):
 
 @dataclass(frozen=True)
 class Columns:
-    """A table's cells, stored as `Kind` describes. The arrays are aligned, and may be strided or read-only."""
+    """A table's cells, stored as `Kind` describes. Arrays are aligned, and may be strided or read-only."""
 
     schema: Schema
     n_rows: int

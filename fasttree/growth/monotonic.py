@@ -1,4 +1,4 @@
-"""`monotonic_cst`: a split on a constrained column fences its two sides apart, at the middle of their answers."""
+"""`monotonic_cst`: a split on a constrained column fences its sides apart, midway between their answers."""
 
 from __future__ import annotations
 
