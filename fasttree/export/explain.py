@@ -11,7 +11,7 @@ from fasttree.data.schema import BLANK_CODE, BLANK_INTEGER, UNSEEN_CODE, Columns
 from fasttree.export.answers import Answers
 from fasttree.export.conditions import branch_conditions, split_conditions, split_terms
 from fasttree.export.text import indent
-from fasttree.export.values import plain, word_share, word_value
+from fasttree.export.values import plain, short_time, word_share, word_value
 from fasttree.model.model import TreeModel
 from fasttree.model.prediction import Predictor
 from fasttree.model.splits import OBLIQUE, Splits
@@ -85,8 +85,9 @@ class _Reading:
             self.words += ", which no training row here had" * (not self.places_row)
         else:
             self.number, self.places_row = float(cell), True
-            shown = cell.astype(column_type.unit) if column_type.kind == Kind.TIME else cell
-            self.words = f"is {str(shown).removesuffix('.0')}"
+            if column_type.kind == Kind.TIME:
+                cell = short_time(int(cell), self.number, self.number + 1, column_type.unit)
+            self.words = f"is {str(cell).removesuffix('.0')}"
 
 
 def _surrogate_clause(model: TreeModel, columns: Columns, node: int, branch: int) -> str:
