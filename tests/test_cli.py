@@ -459,7 +459,8 @@ def test_an_interruption_leaves_the_earlier_file(model, number):
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
 def test_predict_needs_no_more_memory_for_a_longer_file(model):
     script = (
-        "from fasttree.cli import main; assert main('predict model.json many.csv -o out.csv --jobs 1'.split()) == 0\n"
+        "from fasttree.cli import main\n"
+        "assert main('predict model.json many.csv -o out.csv --jobs 1'.split()) == 0\n"
         "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     )
 

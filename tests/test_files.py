@@ -176,6 +176,12 @@ def test_truth_values_and_accents_have_one_spelling():
     assert column(["caf\u00e9", "cafe\u0301"]) == ["caf\u00e9"] * 2
 
 
+def test_no_break_spaces_and_full_stops():
+    assert column(["a b", "a\u00a0b"]) == ["a b"] * 2
+    with pytest.warns(FileNote, match=r"'yes' and 'yes\.'"):
+        assert column(["yes", "yes.", "etc."]) == ["yes", "yes.", "etc."]
+
+
 def test_categories_that_differ_in_case():
     cells = ["Aa", "aa", "aa"]
     with pytest.warns(FileNote, match="'aa' and 'Aa'.*--fold-case"):

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from fasttree.data.files.arrays import count, first_true, n_known, respelled
 from fasttree.data.files.numbers import are_codes, read_numbers
 from fasttree.data.files.options import DECIMAL_MARKS, FileOptions, quoted
-from fasttree.data.files.text import settle_case, tidy_cells
+from fasttree.data.files.text import note_full_stops, settle_case, tidy_cells
 from fasttree.data.files.times import time_readings
 
 _MAY_BE_VALUE = "(?:^|[^0-9A-Za-z])[0-9]|^[+-]?(?i:inf)"  # spares a column of words the costlier patterns
@@ -48,6 +48,7 @@ class ColumnReader:
         cells = tidy_cells(distinct, self.options.blank_text)
         if n_known(cells) == 0:
             return pa.chunked_array([pa.nulls(len(column), pa.float64())])
+        note_full_stops(self.name, cells)
         return settle_case(self.name, respelled(column, distinct, cells), cells, self.options, is_target)
 
     def text(self, column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -13,8 +13,8 @@ _NAMES_LISTED = 12
 
 
 def tidy(text: str) -> str:
-    """Without outer spaces, and with accents joined to their letters as they are when typed."""
-    return unicodedata.normalize("NFC", text.strip())
+    """As it would be typed: no outer or no-break spaces, and accents joined to their letters."""
+    return unicodedata.normalize("NFC", text.strip().replace("\u00a0", " "))
 
 
 class NameIndex:

@@ -20,6 +20,18 @@ def tidy_cells(cells: pa.Array, blanks: tuple[str, ...]) -> pa.Array:
     return blank_where(is_one_of(cells, blanks), cells)
 
 
+def note_full_stops(name: str, cells: pa.Array) -> None:
+    """Point out a category that appears both with and without a full stop, as UCI's labels do."""
+    stopped = cells.filter(pc.ends_with(cells, "."))
+    twins = stopped.filter(pc.is_in(pc.utf8_rtrim(stopped, "."), cells)) if len(stopped) else stopped
+    if len(twins):
+        cell = twins[0].as_py()
+        note(
+            f"Column {quoted(name)} has both {quoted(cell.rstrip('.'))} and {quoted(cell)}, which are kept "
+            "as two categories. If they are one, correct the file."
+        )
+
+
 def settle_case(
     name: str, column: pa.ChunkedArray, distinct: pa.Array, options: FileOptions, is_target: bool
 ) -> pa.ChunkedArray:
