@@ -1,5 +1,5 @@
 cimport numpy as cnp
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int16_t, int32_t, int64_t, uint64_t
 
 from .memory cimport Buffer
 
@@ -12,7 +12,8 @@ cdef struct Candidate:  # as CANDIDATE in candidates.pyx
     int32_t node, column
     int32_t n_branches
     int32_t blank_branch  # NO_BRANCH unless it was learned
-    int32_t saw_blanks
+    int16_t saw_blanks
+    int16_t flipped       # a surrogate whose low values take the second branch
     int32_t n_categories  # 0 for a cut
     int64_t first_category
     uint64_t low, high  # the keys on either side of a cut; `high` is the blank's if blanks stand alone

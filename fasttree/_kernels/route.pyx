@@ -13,7 +13,7 @@ cdef inline int32_t branch_of(const Candidate* split, const Category* categories
     if key == UINT64_MAX:
         return split.blank_branch
     if count == 0:
-        return key > split.low
+        return (key > split.low) != split.flipped
     cdef int32_t code = <int32_t>key_number(key)
     categories += split.first_category
     while count > 1:
@@ -61,3 +61,9 @@ cdef void route_node(
             branches[code] = branch_of(split, categories, lane.keys[code])
         for position in range(node.start, node.start + node.n_rows):
             routes[position] = branches[lane.codes[level.rows[position]]]
+
+
+cdef int32_t route_row(
+    const Lane* lane, Py_ssize_t row, const Candidate* split, const Category* categories
+) noexcept nogil:
+    return branch_of(split, categories, key_at(lane.column, row))

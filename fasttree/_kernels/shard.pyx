@@ -11,13 +11,14 @@ from .arrays cimport items_of
 from .candidates cimport Candidates, collected
 from .cells cimport Cells
 from .count cimport advance_counts, start_counts
-from .frontier cimport Level
+from .frontier cimport Level, Node
 from .lane cimport Run, runs_of
 from .memory cimport release
 from .partition cimport partition_lane, release_partition_scratch, start_positions
-from .route cimport route_node
+from .route cimport route_node, route_row
 from .rules cimport Rules
 from .search cimport release_search, search_run
+from .surrogates cimport search_surrogates
 
 cnp.import_array()
 
@@ -166,3 +167,37 @@ cdef class Shard:
                 lane = self.lane_of(splits.items[index].column)
                 if lane != NULL:
                     route_node(lane, level, &splits.items[index], splits.category_items, route)
+
+    def search_surrogates(self, Candidates splits not None, routes, Py_ssize_t n_kept):
+        """This shard's `n_kept` best imitations of each split, among others. A tie takes its blank branch."""
+        cdef const int32_t* route = <int32_t*>items_of(routes, 4, self.frontier.level.n_positions)
+        self.work.findings.n_candidates = self.work.findings.n_categories = 0
+        with nogil:
+            search_surrogates(&self.work, self.lanes, self.n_lanes, splits.items, splits.size, route, n_kept)
+        return collected(&self.work.findings)
+
+    def ask_surrogates(self, Candidates surrogates not None, const int32_t[::1] positions):
+        """The verdict on each of the ascending `positions`, from surrogates that are in node order.
+
+        It is twice the index of the first that can place the row, plus the branch; or twice their number.
+        """
+        verdicts = np.full(positions.shape[0], 2 * surrogates.size, np.int64)
+        cdef int64_t[::1] verdict = verdicts
+        cdef const Level* level = &self.frontier.level
+        cdef const Node* node
+        cdef const Lane* lane
+        cdef Py_ssize_t index, place, branch, first = 0
+        with nogil:
+            for index in range(surrogates.size):
+                lane, node = self.lane_of(surrogates.items[index].column), &level.nodes[surrogates.items[index].node]
+                while first < positions.shape[0] and positions[first] < node.start:
+                    first += 1
+                for place in range(first, positions.shape[0]):
+                    if lane == NULL or positions[place] >= node.start + node.n_rows:
+                        break
+                    branch = route_row(
+                        lane, level.rows[positions[place]], &surrogates.items[index], surrogates.category_items
+                    )
+                    if branch >= 0:
+                        verdict[place] = min(verdict[place], 2 * index + branch)
+        return verdicts

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from fasttree._kernels.candidates import Candidates
@@ -24,6 +26,11 @@ class TreeBuilder:
         self._leaf_classes: list[bytes] = []
         self._splits: list[Candidates] = []
         self._level_starts: list[int] = []
+        self._surrogates: list[Candidates] = []
+
+    def add_surrogates(self, surrogates: Candidates) -> None:
+        """Those of the level that is added next."""
+        self._surrogates.append(surrogates)
 
     def add_level(self, frontier: Frontier, splits: Candidates) -> None:
         self._nodes.append(frontier.nodes.tobytes())
@@ -38,7 +45,8 @@ class TreeBuilder:
         nodes = np.frombuffer(b"".join(self._nodes), NODE)
         classes = np.frombuffer(b"".join(self._leaf_classes), CLASS_RUN)
         splits = Candidates.join(self._splits)
-        inner = splits.records["node"] + np.array(self._level_starts).repeat([len(s) for s in self._splits])
+        inner = self._nodes_of(splits, self._splits)
+        surrogate_start, surrogates = self._stored_surrogates()
 
         def by_node(values: np.ndarray | bool, dtype: type) -> np.ndarray:
             spread: np.ndarray = np.zeros(len(nodes), dtype)
@@ -53,8 +61,8 @@ class TreeBuilder:
             multiway=by_node(is_multiway, bool),
             blank_branch=by_node(self._blank_branches(splits, weight), np.int32),
             saw_blanks=by_node(splits.records["saw_blanks"], bool),
-            surrogate_start=np.zeros(len(nodes) + 1, np.int64),
-            surrogates=_NO_SURROGATES,
+            surrogate_start=surrogate_start,
+            surrogates=surrogates,
             n_rows=nodes["n_rows"].astype(np.int64),
             weight=weight,
             impurity=nodes["impurity"] / weight,
@@ -64,6 +72,19 @@ class TreeBuilder:
             class_index=classes["class_index"].copy(),
             class_weight=classes["weight"].copy(),
         )
+
+    def _nodes_of(self, joined: Candidates, levels: list[Candidates]) -> np.ndarray:
+        starts = np.array(self._level_starts[: len(levels)]).repeat([len(level) for level in levels])
+        nodes: np.ndarray = joined.records["node"] + starts
+        return nodes
+
+    def _stored_surrogates(self) -> tuple[np.ndarray, Splits]:
+        if not self._surrogates:
+            return np.zeros(self._n_nodes + 1, np.int64), _NO_SURROGATES
+        joined = Candidates.join(self._surrogates)
+        counts = np.bincount(self._nodes_of(joined, self._surrogates), minlength=self._n_nodes)
+        stored = stored_splits(joined, np.arange(len(joined)), len(joined), self._schema)
+        return starts_of(counts), replace(stored, flipped=joined.records["flipped"] > 0)
 
     def _blank_branches(self, splits: Candidates, weight: np.ndarray) -> np.ndarray:
         if self._recipe.missing == "fractional":

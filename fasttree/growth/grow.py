@@ -15,6 +15,7 @@ from fasttree.growth.builder import TreeBuilder
 from fasttree.growth.monotonic import Bounds
 from fasttree.growth.recipe import Recipe
 from fasttree.growth.source import Shards, Source
+from fasttree.growth.surrogates import place_by_surrogates
 from fasttree.model.tree import Tree
 
 
@@ -37,6 +38,8 @@ def grow(
             if not len(splits):
                 break
             routes = shards.route(frontier, splits)
+            if recipe.missing == "surrogate":
+                builder.add_surrogates(place_by_surrogates(shards, frontier, splits, routes))
             children = shards.divide(frontier, splits, routes)
             builder.add_level(frontier, splits)
             if budget:

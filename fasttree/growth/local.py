@@ -75,6 +75,20 @@ class ThreadShards:
         self._map(lambda shard: shard.route(splits, routes), self._shards, frontier.n_positions // 4)
         return routes
 
+    def search_surrogates(
+        self, frontier: Frontier, splits: Candidates, routes: np.ndarray, n_kept: int
+    ) -> Candidates:
+        cost = frontier.n_positions * self._n_columns
+        found = self._map(lambda shard: shard.search_surrogates(splits, routes, n_kept), self._shards, cost)
+        return Candidates.join(found)
+
+    def ask_surrogates(self, frontier: Frontier, surrogates: Candidates, positions: np.ndarray) -> np.ndarray:
+        each = self._map(
+            lambda shard: shard.ask_surrogates(surrogates, positions), self._shards, len(positions)
+        )
+        verdicts: np.ndarray = np.min(each, axis=0)
+        return verdicts
+
     def divide(self, frontier: Frontier, splits: Candidates, routes: np.ndarray) -> Frontier:
         return frontier.divide(splits, routes)
 

@@ -23,6 +23,14 @@ class Shards(Protocol):
     def route(self, frontier: Frontier, splits: Candidates) -> np.ndarray:
         """The branch of each position of the split nodes, or -1 for a blank that has none."""
 
+    def search_surrogates(
+        self, frontier: Frontier, splits: Candidates, routes: np.ndarray, n_kept: int
+    ) -> Candidates:
+        """Every shard's surrogates; see `Shard.search_surrogates`."""
+
+    def ask_surrogates(self, frontier: Frontier, surrogates: Candidates, positions: np.ndarray) -> np.ndarray:
+        """The least of the shards' verdicts on each position; see `Shard.ask_surrogates`."""
+
     def divide(self, frontier: Frontier, splits: Candidates, routes: np.ndarray) -> Frontier:
         """The next frontier."""
 

@@ -1,0 +1,41 @@
+"""`missing="surrogate"`: a row that a split cannot place follows another column's imitation of the split."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fasttree._kernels.candidates import Candidates
+from fasttree._kernels.frontier import Frontier
+from fasttree.growth.source import Shards
+from fasttree.model.ragged import expand_runs
+
+MAX_SURROGATES = 5
+
+
+def place_by_surrogates(
+    shards: Shards, frontier: Frontier, splits: Candidates, routes: np.ndarray
+) -> Candidates:
+    """Each split's surrogates, best first. Completes `routes`, and sets the splits' blank branches."""
+    nodes = frontier.nodes[splits.records["node"]]
+    positions = expand_runs(nodes["start"], nodes["n_rows"])
+    owners, branches = np.arange(len(splits)).repeat(nodes["n_rows"]), routes[positions]
+    weights = None if frontier.weights is None else frontier.weights[positions]
+    _, first, second = np.bincount(3 * owners + branches + 1, weights, 3 * len(splits)).reshape(-1, 3).T
+    splits.records["blank_branch"] = heavier = second > first * (1 + 1e-12)
+
+    # A weighted sum has a value for every row, and needs none.
+    single = splits.take((splits.records["column"] >= 0).nonzero()[0])
+    surrogates = _best_of(shards.search_surrogates(frontier, single, routes, MAX_SURROGATES))
+    unplaced = (branches < 0).nonzero()[0]
+    if len(unplaced):
+        verdicts = shards.ask_surrogates(frontier, surrogates, positions[unplaced].astype(np.int32))
+        is_placed = verdicts < 2 * len(surrogates)
+        routes[positions[unplaced]] = np.where(is_placed, verdicts % 2, heavier[owners[unplaced]])
+    return surrogates
+
+
+def _best_of(found: Candidates) -> Candidates:
+    """Rank by node, then by agreement, the leftmost column first among equals."""
+    order = np.lexsort((found.records["column"], -found.records["gain"], found.records["node"]))
+    nodes = found.records["node"][order]
+    return found.take(order[np.arange(len(order)) - nodes.searchsorted(nodes) < MAX_SURROGATES])
