@@ -81,12 +81,10 @@ cdef class SplitTests:
     cdef int32_t test(self, Py_ssize_t split, const Column* columns, Py_ssize_t row) noexcept nogil:
         """The branch that a row takes, or BLANK, or UNLISTED."""
         cdef const Column* column
-        cdef double value = 0, term
+        cdef double value
         cdef int64_t item
         if self.column[split] == OBLIQUE:
-            for item in range(self.term_start[split], self.term_start[split + 1]):
-                term = number_at(&columns[self.term_column[item]], row)
-                value += self.term_coefficient[item] * (term if isfinite(term) else self.term_fill[item])
+            value = self.weighted_sum(split, columns, row)
         else:
             column = &columns[self.column[split]]
             if column.kind == CATEGORY:
@@ -98,6 +96,14 @@ cdef class SplitTests:
                 return (item > self.integer_threshold[split]) != self.flipped[split]
             value = number_at(column, row)
         return (value > self.threshold[split]) != self.flipped[split] if value == value else BLANK
+
+    cdef double weighted_sum(self, Py_ssize_t split, const Column* columns, Py_ssize_t row) noexcept nogil:
+        cdef double value = 0, term
+        cdef int64_t item
+        for item in range(self.term_start[split], self.term_start[split + 1]):
+            term = number_at(&columns[self.term_column[item]], row)
+            value += self.term_coefficient[item] * (term if isfinite(term) else self.term_fill[item])
+        return value
 
     cdef int32_t test_category(self, Py_ssize_t split, int32_t code) noexcept nogil:
         cdef int64_t first = self.category_start[split]
@@ -228,6 +234,47 @@ cdef class Walker:
                 else:
                     n_unplaced += walk_block(<Column*>NULL, self, columns, start, n, ends)
         return n_unplaced
+
+    def outcomes(
+        self, Cells cells not None, const int32_t[::1] nodes, const int64_t[::1] starts, const int32_t[::1] rows
+    ):
+        """See `Source.outcomes`."""
+        self.check(cells)
+        outcomes = np.empty(rows.shape[0], np.int32)
+        below, above = np.empty(nodes.shape[0]), np.empty(nodes.shape[0])
+        cdef int32_t[::1] outcome = outcomes
+        cdef double[::1] low = below, high = above
+        cdef Py_ssize_t run, first
+        with nogil:
+            for run in range(nodes.shape[0]):
+                first = starts[run]
+                low[run], high[run] = self.test_rows(
+                    nodes[run], cells.columns, &rows[first], starts[run + 1] - first, &outcome[first]
+                )
+        return outcomes, below, above
+
+    cdef (double, double) test_rows(
+        self, int32_t node, const Column* columns, const int32_t* rows, Py_ssize_t n_rows, int32_t* outcomes
+    ) noexcept nogil:
+        cdef Column column = columns[max(self.splits.column[node], 0)]
+        cdef bint is_sum = self.splits.column[node] == OBLIQUE
+        cdef bint is_plain = is_sum or (column.kind != CATEGORY and column.storage != EXACT_INT64)
+        cdef double value, threshold = self.splits.threshold[node], below = -INFINITY, above = INFINITY
+        cdef Py_ssize_t index
+        cdef int32_t branch
+        if self.multiway[node]:
+            for index in range(n_rows):
+                outcomes[index] = code_at(&column, rows[index])
+            return below, above
+        for index in range(n_rows):
+            value = self.splits.weighted_sum(node, columns, rows[index]) if is_sum else number_at(&column, rows[index])
+            branch = value > threshold if is_plain else self.splits.test(node, columns, rows[index])
+            if branch < 0 or value != value:
+                outcomes[index] = -2 - self.branch_taken(node, columns, rows[index])
+                continue
+            outcomes[index] = branch
+            below, above = max(below, -INFINITY if branch else value), min(above, value if branch else INFINITY)
+        return below, above
 
     def trace(self, Cells cells not None, const Py_ssize_t[::1] rows, bint only_ends, Py_ssize_t enough):
         """The nodes that each row visits, or ends at, in ascending order and with the row's share of each.

@@ -9,8 +9,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fasttree._kernels.candidates import Candidates
+from fasttree._kernels.cells import Cells
 from fasttree._kernels.frontier import Frontier
 from fasttree._kernels.shard import Shard
+from fasttree._kernels.traverse import Walker
 from fasttree.data.schema import Columns, Schema
 from fasttree.growth.table import Table, count_parts, sort_table
 from fasttree.model.model import TreeModel
@@ -28,6 +30,7 @@ class LocalSource:
         self.data, self.n_threads = data, n_threads
         self.columns = data.columns if isinstance(data, Table) else data
         self.single_use = single_use and not isinstance(data, Table)
+        self._walked: tuple[Tree, Walker, Cells] | None = None
 
     @property
     def schema(self) -> Schema:
@@ -43,6 +46,14 @@ class LocalSource:
 
     def ends(self, tree: Tree, rows: np.ndarray) -> Paths:
         return Predictor(TreeModel(tree, self.schema)).paths(self.columns, only_ends=True, rows=rows)
+
+    def outcomes(
+        self, tree: Tree, nodes: np.ndarray, starts: np.ndarray, rows: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        if self._walked is None or self._walked[0] is not tree:
+            cells = Cells(self.columns.cells, self.schema.kinds, self.columns.n_rows)
+            self._walked = tree, Walker(tree, self.schema.kinds), cells
+        return self._walked[1].outcomes(self._walked[2], nodes, starts, rows)
 
 
 class ThreadShards:

@@ -43,3 +43,13 @@ class Source(Protocol):
 
     def ends(self, tree: Tree, rows: np.ndarray) -> Paths:
         """The nodes at which each of some rows ends."""
+
+    def outcomes(
+        self, tree: Tree, nodes: np.ndarray, starts: np.ndarray, rows: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """What the split of `nodes[i]` makes of `rows[starts[i]:starts[i + 1]]`. Asked often of one `tree`.
+
+        Returns each row's branch, or at a multiway node its category. A blank has -1 if it is shared, and
+        otherwise -2 less the branch that it takes. Then, for each of `nodes` that has a threshold, the
+        largest value on branch 0 and the smallest on branch 1.
+        """

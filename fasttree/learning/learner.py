@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from fasttree.growth.table import Table
 from fasttree.learning.c45 import grow_c45
 from fasttree.learning.cart import grow_cart
 from fasttree.learning.id3 import grow_id3
+from fasttree.learning.pessimism import prune_errors, with_mean_weight_from_one
 from fasttree.learning.settings import Learned, Settings
 from fasttree.model.tree import Tree
 from fasttree.pruning.cost_complexity import prune_at
@@ -36,11 +36,13 @@ def learn(
     if isinstance(source, Columns | Table):
         source = LocalSource(source, settings.n_threads, single_use=settings.prune not in STANDARD_ERRORS)
     if settings.algorithm == "c45":
-        target = _with_mean_weight_from_one(target)
+        target = with_mean_weight_from_one(target)
     if settings.prune in STANDARD_ERRORS:
         return _prune_by_cross_validation(source, target, settings)
     if settings.prune in VALIDATED_PRUNERS:
         tree = _prune_by_validation(source, target, settings, validation)
+    elif settings.prune == "error":
+        tree = prune_errors(_grow(source, target, settings), source, target, settings)
     else:
         tree = _grow(source, target, settings)
     return Learned(prune_at(tree, settings.ccp_alpha))
@@ -84,11 +86,3 @@ def _loss(target: Target, settings: Settings) -> Loss:
     if target.n_classes:
         return Loss(costs=settings.costs)
     return Loss(power=1 if settings.criterion == "absolute_error" else 2)
-
-
-def _with_mean_weight_from_one(target: Target) -> Target:
-    """Quinlan's rules count weight as rows, so weights that sum to 1 would give a single leaf."""
-    if target.weights is None:
-        return target
-    mean = target.weights.sum() / np.count_nonzero(target.weights)
-    return replace(target, weights=target.weights / mean) if mean < 1 else target

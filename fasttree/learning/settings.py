@@ -43,6 +43,9 @@ class Settings:
     above_average_gain: bool = True
     textbook: bool = False
 
+    # C5.0
+    subsets: bool = True
+
     fold_seed: int = 0  # for folds and held-out rows
     column_seed: int = 0  # for max_features
     n_threads: int = 1

@@ -1,0 +1,108 @@
+"""C4.5's error-based pruning, with subtree raising.
+
+Children first, each node is expected to make some errors as a leaf, as it stands, and with its heaviest
+child in its place. The simplest of the three wins unless it is more than 0.1 errors worse.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fasttree._kernels.raising import Pruner
+from fasttree.data.schema import Target
+from fasttree.growth.source import Source
+from fasttree.model.ragged import expand_runs, owners_of, starts_of, take_runs
+from fasttree.model.subtree import collapse
+from fasttree.model.tree import Tree
+
+_C50_CONFIDENCES = (0, 0.001, 0.005, 0.01, 0.05, 0.1, 0.2, 0.4, 1)
+_C50_QUANTILES = (4, 3.09, 2.58, 2.33, 1.65, 1.28, 0.84, 0.25, 0)
+
+
+@dataclass(frozen=True)
+class ErrorRules:
+    confidence: float = 0.25
+    raises: bool = True
+    criterion: str = "entropy"  # for the impurities of a raised subtree
+    costs: np.ndarray | None = None
+    min_rows_in_leaf: int = 1  # raising may not make a smaller leaf for a new category
+    min_weight_in_leaf: float = 0.0
+    is_c50: bool = False
+    pooled_below: float = 0.0  # a node's branches of less weight are estimated as one leaf
+    groups_new_categories: bool = False  # in one branch, and not a branch each
+
+    @property
+    def z(self) -> float:
+        if self.is_c50:
+            return float(np.interp(self.confidence, _C50_CONFIDENCES, _C50_QUANTILES))
+        from statistics import NormalDist
+
+        return -NormalDist().inv_cdf(self.confidence)
+
+
+def prune_by_error(tree: Tree, source: Source, target: Target, rules: ErrorRules) -> Tree:
+    """The pruned tree, with every node's weights counted afresh from the rows of `target`."""
+    columns = np.unique(tree.splits.column[tree.multiway]).tolist()
+    n_codes = max((len(source.schema.types[column].categories) for column in columns), default=0)
+    pruner = Pruner(tree, target.values, target.weights, n_codes, rules, *_scaled_costs(rules.costs, target))
+    while not pruner.is_done:
+        pruner.answer(*source.outcomes(tree, *pruner.question()))
+    return _assemble(tree, *pruner.result())
+
+
+def cut_back_to(tree: Tree, pruned: Tree) -> Tree:
+    """`tree` with its own leaves' answers, in the shape that pruning without raising gave it."""
+    cut, nodes, first = np.zeros(tree.n_nodes, bool), np.zeros(1, np.int64), 0
+    while len(nodes):
+        ends = pruned.is_leaf[first : first + len(nodes)]
+        cut[nodes[ends]], first = True, first + len(nodes)
+        nodes = expand_runs(tree.first_child[nodes[~ends]], tree.n_children[nodes[~ends]])
+    return collapse(tree, cut)
+
+
+def _scaled_costs(costs: np.ndarray | None, target: Target) -> tuple[np.ndarray, np.ndarray]:
+    """The costs in units of an average error, and the cost of an unforeseen error for each answer."""
+    if costs is None:
+        return np.empty((0, 0)), np.empty(0)
+    mistakes = np.bincount(target.values, target.weights, target.n_classes)[:, None] * (
+        1 - np.eye(len(costs))
+    )
+    totals, weights = (mistakes * costs).sum(axis=0), mistakes.sum(axis=0)
+    unit = totals.sum() / weights.sum() if totals.any() else 1.0
+    return np.ascontiguousarray(costs / unit), totals / np.where(weights > 0, weights, 1) / unit
+
+
+def _assemble(grown: Tree, nodes: np.ndarray, pairs: np.ndarray, shares: np.ndarray) -> Tree:
+    tests, inner = nodes["test"], nodes["n_children"] > 0
+    splits, n_pairs = grown.splits.take(tests, inner), nodes["n_pairs"] * inner
+    pairs = pairs[expand_runs(nodes["first_pair"], n_pairs)]
+    is_cut = inner & (n_pairs == 0) & (splits.threshold < np.inf)
+    surrogate_start, surrogates = take_runs(grown.surrogate_start, tests, inner)
+    n_shares = nodes["n_shares"] * ~inner
+    class_start, shares = starts_of(n_shares), shares[expand_runs(nodes["first_share"], n_shares)]
+    shares = shares[np.lexsort((shares["label"], owners_of(class_start)))]
+    return replace(
+        grown,
+        n_children=nodes["n_children"].copy(),
+        splits=replace(
+            splits,
+            below=np.where(is_cut, nodes["below"], splits.below),
+            above=np.where(is_cut, nodes["above"], splits.above),
+            category_start=starts_of(n_pairs),
+            category_code=pairs["code"].copy(),
+            category_branch=pairs["branch"].copy(),
+        ),
+        multiway=grown.multiway[tests] & inner,
+        blank_branch=grown.blank_branch[tests] * inner,
+        saw_blanks=(grown.saw_blanks[tests] | (nodes["saw_blanks"] > 0)) & inner,
+        surrogate_start=surrogate_start,
+        surrogates=grown.surrogates.take(surrogates),
+        n_rows=nodes["n_rows"].astype(np.int64),
+        weight=nodes["weight"].copy(),
+        impurity=nodes["impurity"].copy(),
+        class_start=class_start,
+        class_index=shares["label"].astype(np.int32),
+        class_weight=shares["weight"].copy(),
+    )
