@@ -75,3 +75,13 @@ def test_a_wide_split_that_would_overshoot_the_leaves_is_skipped():
     assert ID3Classifier().fit(X, y).tree_.n_children[:3].tolist() == [2, 4, 4]
     sizes = [ID3Classifier(max_leaf_nodes=limit).fit(X, y).get_n_leaves() for limit in (4, 5, 7, 8)]
     assert sizes == [2, 5, 5, 8]
+
+
+def test_common_blanks_do_not_multiply_the_leaves_without_end():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 10))
+    y = X[:, 0] + rng.normal(size=3000) > 0
+    X[rng.random(X.shape) < 0.4] = np.nan
+    model = ID3Classifier().fit(X, y)
+    assert 1000 < model.get_n_leaves() < 10 * len(y)
+    assert model.tree_.weight[model.tree_.is_leaf].sum() == pytest.approx(len(y))

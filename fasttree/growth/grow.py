@@ -12,6 +12,7 @@ from fasttree._kernels.frontier import Frontier
 from fasttree.data.schema import Target
 from fasttree.growth.best_first import LeafBudget
 from fasttree.growth.builder import TreeBuilder
+from fasttree.growth.fragments import FragmentBrake
 from fasttree.growth.monotonic import Bounds
 from fasttree.growth.recipe import Recipe
 from fasttree.growth.source import Shards, Source
@@ -30,6 +31,7 @@ def grow(
     builder = TreeBuilder(source.schema, target.n_classes, recipe)
     budget = LeafBudget(recipe) if recipe.max_leaves else None
     bounds = None if recipe.directions is None else Bounds(recipe.directions)
+    brake = FragmentBrake(frontier) if recipe.missing == "fractional" else None
     n_rows = frontier.n_positions
     with source.shards(frontier) as shards:
         while np.count_nonzero(frontier.is_open):
@@ -44,6 +46,8 @@ def grow(
             builder.add_level(frontier, splits)
             if budget:
                 budget.close_hopeless(frontier, children)
+            if brake:
+                brake.close_light(children)
             if bounds:
                 bounds.descend(splits, children)
             if progress:
