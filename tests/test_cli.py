@@ -106,6 +106,18 @@ def test_a_training_score_is_labelled(run):
     assert "on the training rows" in run("fit loans.csv --target repaid --prune none").out
 
 
+def test_one_row_is_one_leaf_and_has_no_folds(run):
+    write("one.csv", "x,y", [(1, "a")])
+    out = run("fit one.csv --target y").out
+    assert "the target is the same in every row" in out
+    assert "on the training rows" in out
+
+
+def test_an_infinite_target_is_named_by_its_row(run):
+    write("data.csv", "x,y", [(1, ""), (2, 0.5), (3, "inf")])
+    assert "'y' is infinite in row 3" in run("fit data.csv --target y").err
+
+
 def test_a_rare_class_that_leaves_one_leaf_names_the_flag(run):
     rng = np.random.default_rng(0)
     x = rng.integers(0, 10, 2000)

@@ -165,11 +165,13 @@ def _score_lines(summary: Summary) -> list[str]:
 def _single_leaf_advice(model: Any, summary: Summary) -> list[str]:
     if model.get_n_leaves() > 1:
         return []
+    if summary.rarest_share == 1 or (summary.measure in ("rmse", "mae") and summary.baseline == 0):
+        return ["The tree is one leaf: the target is the same in every row."]
     if summary.rarest_share is not None and summary.rarest_share < _RARE and model.class_weight is None:
         return [
             f"The tree is one leaf: a class has only {word_percent(summary.rarest_share)} of the rows, "
             "and never predicting it errs least. Use --class-weight balanced to make it count."
         ]
     if model.prune is None and not model.ccp_alpha:
-        return ["The tree is one leaf: the target is constant, or no column gives a split within the limits."]
+        return ["The tree is one leaf: no column gives a split within the limits."]
     return ["The tree is one leaf: no split held up under pruning. Use --prune none to see the full tree."]

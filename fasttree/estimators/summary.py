@@ -33,7 +33,7 @@ def summarise(model: Any, data: TrainingData, test: ClassScores | QuantityScores
     else:
         guess = float(read_quantities(y).mean())
 
-    if test is None and (folds := _fold_errors(model)) is not None:
+    if test is None and len(y) > 1 and (folds := _fold_errors(model)) is not None:
         measure = _fold_measure(model, data)
         if measure == "accuracy":
             return Summary(

@@ -14,6 +14,7 @@ from fasttree.data.files.names import find_name
 from fasttree.data.files.options import FileOptions, quoted
 from fasttree.data.files.source import open_source
 from fasttree.data.files.whole import Roles, read_whole
+from fasttree.data.threads import map_on_threads
 
 MOST_NUMERIC_CLASSES = 20
 _ROWS_SAMPLED = 1000
@@ -43,6 +44,8 @@ def read_training_data(
     """With no `task`, the target decides it. Columns in `use` stay even if they look like identifiers."""
     with open_source(path, options) as source:
         table, roles = read_whole(source, options, roles, n_threads)
+    table = _contiguous(table, n_threads)
+    pa.default_memory_pool().release_unused()
     target, names = str(roles.target), table.column_names
     weight = None if weight is None else names[find_name(weight, names, source.name)]
     if weight == target:
@@ -72,6 +75,11 @@ def read_training_data(
     n_blank = pc.sum(is_blank).as_py()
     if n_blank == table.num_rows:
         raise ValueError(f"The target {quoted(target)} is blank in every row. Choose another with --target.")
+    if pa.types.is_floating(table[target].type) and pc.any(is_infinite := pc.is_inf(table[target])).as_py():
+        raise ValueError(
+            f"The target {quoted(target)} is infinite in row {first_true(is_infinite) + 1:,}. "
+            "Correct the cell, or make it blank to leave the row out."
+        )
     if weight is not None:
         _check_weights(weight, table[weight], is_blank)
     if n_blank:
@@ -86,6 +94,15 @@ def read_training_data(
         left_out=dict.fromkeys(roles.ignore, "as --ignore asks") | identifiers,
         n_blank_targets=n_blank,
     )
+
+
+def _contiguous(table: pa.Table, n_threads: int) -> pa.Table:
+    """Each numeric column as one array. A fit would otherwise hold such copies beside the file's chunks."""
+
+    def joined(column: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+        return column.combine_chunks() if column.num_chunks > 1 and _is_numeric(column) else column
+
+    return pa.Table.from_arrays(map_on_threads(joined, table.columns, n_threads), schema=table.schema)
 
 
 def _is_numeric(column: pa.ChunkedArray) -> bool:
