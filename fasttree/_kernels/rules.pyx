@@ -1,5 +1,7 @@
 """The part of an algorithm that the kernels apply to one node and one column."""
 
+cimport cython
+
 from .criteria cimport ABSOLUTE_ERROR, ENTROPY, GINI, POISSON, SQUARED_ERROR
 
 CRITERIA = {
@@ -12,6 +14,7 @@ CRITERIA = {
 GROUPINGS = {"subsets": SUBSETS, "branch each": BRANCH_EACH}
 
 
+@cython.auto_pickle(True)
 cdef class Rules:
     """
     grouping: how a category column splits; one of GROUPINGS.

@@ -43,6 +43,11 @@ def open_source(X: Any) -> Source:
         return _from_mapping(X)
     if isinstance(X, list | tuple):
         return _from_rows(X)
+    if is_lazy(X):
+        raise ValueError(
+            "A Dask DataFrame can be the X of fit, predict, predict_proba, apply and score. "
+            "Anywhere else, pass its compute()."
+        )
     if hasattr(X, "__array__") and not hasattr(X, "columns"):
         return _from_matrix(np.asarray(X))
     if hasattr(X, "__arrow_c_stream__"):
@@ -54,6 +59,10 @@ def open_source(X: Any) -> Source:
         f"X is a {type(X).__name__}, and must be an array, a list of rows, a sparse matrix, "
         f"or a pandas, Polars or Arrow table. {advice}".strip()
     )
+
+
+def is_lazy(X: Any) -> bool:
+    return is_from("dask.dataframe", X, "DataFrame")
 
 
 def as_vector(values: Any) -> Any:

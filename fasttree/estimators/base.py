@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import copy
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
@@ -13,6 +15,7 @@ import numpy as np
 from fasttree.data.columns import as_columns, conform
 from fasttree.data.limits import MAX_ROWS
 from fasttree.data.schema import Columns, Schema, Target
+from fasttree.data.sources import is_lazy
 from fasttree.data.target import one_column, read_weights
 from fasttree.data.threads import count_threads
 from fasttree.estimators import parameters
@@ -64,26 +67,29 @@ class TreeEstimator(FittedTree):
         """Grow a tree and prune it. `X_val` and `y_val` serve "reduced-error" and "early-stop" pruning."""
         self._check_parameters()
         n_threads = count_threads(self.n_jobs)
-        table = self._read_table(X, n_threads)
-        columns = table.columns if isinstance(table, Table) else table
-        values, target_name = one_column(y, columns.n_rows)
-        warn_of_column_vector(y)
-        task = self._read_task(values, read_weights(sample_weight, columns.n_rows), columns.schema)
-        validation = self._read_validation(X_val, y_val, columns.schema, task)
-        with _progress_bar(self.verbose) as progress:
-            settings = self._settings(columns.schema, task, n_threads, progress)
-            learned = learn(table, task.target, settings, validation)
+        with self._open_table(X, y, sample_weight, n_threads) as (columns, learn_from, y, sample_weight):
+            values, target_name = one_column(y, columns.n_rows)
+            warn_of_column_vector(y)
+            task = self._read_task(values, read_weights(sample_weight, columns.n_rows), columns.schema)
+            validation = self._read_validation(X_val, y_val, columns.schema, task)
+            with _progress_bar(self.verbose) as progress:
+                settings = self._settings(columns.schema, task, n_threads, progress)
+                learned = learn_from(task.target, settings, validation)
         self._adopt(TreeModel(learned.tree, columns.schema, task.classes, task.costs, target_name))
         self._keep_cv_results(learned.ccp_alpha, learned.cv_results)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's class or value."""
+        if is_lazy(X):
+            return self._lazily(self.predict, X)
         columns = self._conform(X)
         return self._predictor.predict(columns, self.n_jobs)
 
     def apply(self, X: Any) -> np.ndarray:
         """The node at which each row ends; the heaviest, if blanks divide the row."""
+        if is_lazy(X):
+            return self._lazily(self.apply, X)
         columns = self._conform(X)
         return self._predictor.apply(columns, self.n_jobs)
 
@@ -132,6 +138,42 @@ class TreeEstimator(FittedTree):
                 parameters.check_option(name, given[name], self._options[name])
         if self.ccp_alpha > 0 and self.prune in CROSS_VALIDATED:
             raise ValueError(f"prune={self.prune!r} chooses ccp_alpha itself. Pass only one of the two.")
+
+    def _open_table(
+        self, X: Any, y: Any, weights: Any, n_threads: int
+    ) -> AbstractContextManager[tuple[Any, ...]]:
+        """What has the table's `schema` and `n_rows`, `learn` for that table, and then `y` and `weights`."""
+        if is_lazy(X):
+            from fasttree.distributed.frames import open_frame
+
+            if refused := self._needs_one_machine():
+                raise ValueError(
+                    f"{refused} cannot be fitted on a cluster. Use plain CART, ID3 or C4.5, or pass X.compute()."
+                )
+            return open_frame(X, self.categorical_features, y, weights)
+        table = self._read_table(X, n_threads)
+        return nullcontext(
+            (table.columns if isinstance(table, Table) else table, partial(learn, table), y, weights)
+        )
+
+    def _needs_one_machine(self) -> str | None:
+        """What, if anything, a cluster cannot do for this estimator."""
+        return None
+
+    def _lazily(self, method: Callable[[Any], np.ndarray], X: Any, labels: np.ndarray | None = None) -> Any:
+        from fasttree.distributed.frames import lazily
+
+        # A copy, so that a later fit does not change the answers that are still to be computed.
+        return lazily(getattr(copy.copy(self), method.__name__), X, labels)
+
+    def _predict_beside(self, X: Any, y: Any, weights: Any) -> tuple[Any, ...]:
+        """The predictions, `y` and `weights`, none of them lazy."""
+        if not is_lazy(X):
+            return self.predict(X), y, weights
+        from fasttree.distributed.frames import together
+
+        predicted, y, weights = together(self.predict(X), y, weights)
+        return np.asarray(predicted), y, weights
 
     def _read_table(self, X: Any, n_threads: int) -> Columns | Table:
         if not isinstance(X, Table):

@@ -11,6 +11,7 @@ import numpy as np
 from fasttree.data.conversion import match_categories
 from fasttree.data.limits import check_classes
 from fasttree.data.schema import Schema, Target
+from fasttree.data.sources import is_lazy
 from fasttree.data.target import class_factors, one_column, read_classes, read_weights, weigh_classes
 from fasttree.estimators.base import Task, TreeEstimator
 from fasttree.estimators.parameters import cost_matrix
@@ -38,6 +39,8 @@ class TreeClassifier(TreeEstimator):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each class's share of the training weight where each row ends."""
+        if is_lazy(X):
+            return self._lazily(self.predict_proba, X, self.classes_)
         columns = self._conform(X)
         return self._predictor.probabilities(columns, self.n_jobs)
 
@@ -47,7 +50,7 @@ class TreeClassifier(TreeEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy: the share of the weight that is predicted right."""
-        predicted = self.predict(X)
+        predicted, y, sample_weight = self._predict_beside(X, y, sample_weight)
         codes = _place_among(self.classes_, one_column(y, len(predicted))[0], "y")
         right = (codes >= 0) & (self.classes_[codes.clip(0)] == predicted)
         return float(np.average(right, weights=read_weights(sample_weight, len(predicted))))

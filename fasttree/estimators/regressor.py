@@ -16,7 +16,7 @@ class TreeRegressor(TreeEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R²: the share of the variance of `y` that the predictions explain."""
-        predicted = self.predict(X)
+        predicted, y, sample_weight = self._predict_beside(X, y, sample_weight)
         values = read_quantities(one_column(y, len(predicted))[0])
         weights = read_weights(sample_weight, len(values))
         error = np.average((values - predicted) ** 2, weights=weights)

@@ -33,7 +33,7 @@ def grow(
     bounds = None if recipe.directions is None else Bounds(recipe.directions)
     brake = FragmentBrake(frontier) if recipe.missing == "fractional" else None
     n_rows = frontier.n_positions
-    with source.shards(frontier) as shards:
+    with source.shards(frontier, recipe.rules, target) as shards:
         while np.count_nonzero(frontier.is_open):
             candidates = _search(shards, frontier, recipe, bounds, len(source.schema.types))
             splits = recipe.choose(frontier, candidates)

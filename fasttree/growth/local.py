@@ -11,9 +11,10 @@ import numpy as np
 from fasttree._kernels.candidates import Candidates
 from fasttree._kernels.cells import Cells
 from fasttree._kernels.frontier import Frontier
+from fasttree._kernels.rules import Rules
 from fasttree._kernels.shard import Shard
 from fasttree._kernels.traverse import Walker
-from fasttree.data.schema import Columns, Schema
+from fasttree.data.schema import Columns, Schema, Target
 from fasttree.growth.table import Table, count_parts, sort_table
 from fasttree.model.model import TreeModel
 from fasttree.model.prediction import Paths, Predictor
@@ -40,7 +41,7 @@ class LocalSource:
     def table(self) -> Table:
         return self.data if isinstance(self.data, Table) else sort_table(self.data, self.n_threads)
 
-    def shards(self, root: Frontier) -> ThreadShards:
+    def shards(self, root: Frontier, rules: Rules, target: Target) -> ThreadShards:
         table = sort_table(self.columns, self.n_threads) if self.single_use else self.table
         return ThreadShards(table, root, self.n_threads, consumes=self.single_use)
 
@@ -57,8 +58,12 @@ class LocalSource:
 
 
 class ThreadShards:
-    def __init__(self, table: Table, root: Frontier, n_threads: int, consumes: bool) -> None:
-        self._n_columns = len(table.n_bins)
+    def __init__(
+        self, table: Table, root: Frontier, n_threads: int, consumes: bool, columns: np.ndarray | None = None
+    ) -> None:
+        """The shards share all the table's columns, or the ascending `columns`."""
+        columns = np.arange(len(table.n_bins)) if columns is None else columns
+        self._n_columns = len(columns)
         n_shards = count_parts(self._n_columns, table.order.size + table.codes.size, n_threads)
         self._pool = None
         if n_shards > 1:
@@ -66,7 +71,7 @@ class ThreadShards:
 
             self._pool = ThreadPoolExecutor(n_shards - 1)  # one per fit: a lasting pool hangs after a fork
         self._shards = self._map(
-            lambda columns: Shard(table, columns, root, consumes=consumes), _deal_columns(table, n_shards)
+            lambda own: Shard(table, own, root, consumes=consumes), _deal_columns(table, columns, n_shards)
         )
 
     def __enter__(self) -> ThreadShards:
@@ -110,11 +115,11 @@ class ThreadShards:
         return [job(items[0]), *(other.result() for other in others)]
 
 
-def _deal_columns(table: Table, n_shards: int) -> list[np.ndarray]:
+def _deal_columns(table: Table, columns: np.ndarray, n_shards: int) -> list[np.ndarray]:
     """Deal the columns out by form and size, to and fro, so that the shards have about equal work."""
     if n_shards == 1:
-        return [np.arange(len(table.n_bins))]
-    by_cost = np.argsort(np.where(table.n_bins, -table.n_bins, -np.inf), kind="stable")
+        return [columns]
+    by_cost = columns[np.argsort(np.where(table.n_bins, -table.n_bins, -np.inf)[columns], kind="stable")]
     turns = np.arange(len(by_cost)) % (2 * n_shards)
     owners = np.minimum(turns, 2 * n_shards - 1 - turns)
     return [np.sort(by_cost[owners == shard]) for shard in range(n_shards)]

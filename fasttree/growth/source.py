@@ -9,7 +9,8 @@ import numpy as np
 
 from fasttree._kernels.candidates import Candidates
 from fasttree._kernels.frontier import Frontier
-from fasttree.data.schema import Schema
+from fasttree._kernels.rules import Rules
+from fasttree.data.schema import Schema, Target
 from fasttree.model.prediction import Paths
 from fasttree.model.tree import Tree
 
@@ -39,7 +40,8 @@ class Source(Protocol):
     @property
     def schema(self) -> Schema: ...
 
-    def shards(self, root: Frontier) -> AbstractContextManager[Shards]: ...
+    def shards(self, root: Frontier, rules: Rules, target: Target) -> AbstractContextManager[Shards]:
+        """Shards at `root`. Those in another process make their own copy of it, from `rules` and `target`."""
 
     def ends(self, tree: Tree, rows: np.ndarray) -> Paths:
         """The nodes at which each of some rows ends."""

@@ -1,0 +1,1 @@
+"""Shards on Dask workers. Only this package imports Dask."""

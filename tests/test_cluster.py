@@ -1,0 +1,302 @@
+"""A fit on worker processes gives the tree of one machine, whatever happens to the workers."""
+
+import contextlib
+import os
+import signal
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+dask = pytest.importorskip("dask")
+distributed = pytest.importorskip("distributed")
+
+import dask.dataframe as dd  # noqa: E402
+
+from fasttree import C45Classifier, CARTClassifier, CARTRegressor, ID3Classifier  # noqa: E402
+from fasttree.data.columns import as_columns  # noqa: E402
+from fasttree.distributed import cluster as waiting  # noqa: E402
+from fasttree.distributed.cluster import Cluster, ClusterError  # noqa: E402
+from fasttree.distributed.parts import agree, type_part  # noqa: E402
+from fasttree.distributed.routes import pack  # noqa: E402
+from fasttree.distributed.source import ClusterShards  # noqa: E402
+
+
+@pytest.fixture(scope="module")
+def client():
+    """Three worker processes, of which a nanny replaces any that dies."""
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 60}
+    with (
+        distributed.LocalCluster(n_workers=3, threads_per_worker=2, **options) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def workers(client, monkeypatch):
+    """Lets a test give the columns to only some of the workers."""
+    client.wait_for_workers(3, timeout=60)
+    everyone = Cluster.workers
+    return lambda count: monkeypatch.setattr(Cluster, "workers", lambda self: everyone(self)[:count])
+
+
+def mixed(n_rows=600, seed=0):
+    """Every kind of column, with blanks; sorted, so that partitions differ in what they hold."""
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(
+        {
+            "size": rng.standard_normal(n_rows),
+            "colour": rng.choice(["red", "green", "blue", "grey"], n_rows),
+            "count": rng.integers(0, 9, n_rows),
+            "town": np.sort(rng.choice(list("abcdefgh"), n_rows))[::-1],
+            "day": np.datetime64("2020-01-01", "s") + rng.integers(0, 10**7, n_rows),
+            "serial": np.sort(rng.integers(0, 2**54, n_rows)),
+            "grade": pd.Categorical.from_codes(rng.integers(0, 3, n_rows), ["low", "mid", "high"], True),
+            "flag": rng.random(n_rows) < 0.5,
+        }
+    )
+    table["twin"] = table["size"]  # ties, which the leftmost column must win on any worker
+    score = table["size"] + (table.colour == "red") + table["count"] / 5 + table.town.isin(list("adg"))
+    score += (table.serial > 2**53) + table.flag / 2 + table.grade.cat.codes / 2 + rng.standard_normal(n_rows)
+    table.loc[rng.random(n_rows) < 0.1, ["size", "twin"]] = np.nan
+    table.loc[(rng.random(n_rows) < 0.1) | (table.index < n_rows // 5), "colour"] = None
+    table["amount"], table["weight"] = score, rng.integers(0, 4, n_rows) / 2
+    table["label"] = np.array(["no", "maybe", "yes"])[np.digitize(score, [2, 3.5])]
+    return table
+
+
+def spread(table):
+    """Uneven partitions, some empty."""
+    edges = (np.array([0, 0, 0.15, 0.4, 0.4, 0.9, 1]) * len(table)).astype(int)
+    return dd.from_map(lambda first, last: table.iloc[first:last], edges[:-1], edges[1:], meta=table.iloc[:0])
+
+
+def fit(model, table, weighted=False):
+    X = table.drop(columns=["amount", "weight", "label"])
+    y = table["amount" if isinstance(model, CARTRegressor) else "label"]
+    return type(model)(**model.get_params()).fit(X, y, table["weight"] if weighted else None)
+
+
+def assert_same(remote, local):
+    assert local.get_n_leaves() > 2
+    assert remote.schema_ == local.schema_
+    assert remote.to_text() == local.to_text()
+    assert np.array_equal(remote.tree_.weight, local.tree_.weight)
+    assert np.array_equal(remote.tree_.impurity, local.tree_.impurity)
+
+
+def assert_released(client):
+    deadline = time.monotonic() + 30
+    while any(held := client.run(count_held).values()) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert not any(held)
+
+
+def count_held(dask_worker):
+    return len(dask_worker.data) + len(dask_worker.state.actors)
+
+
+def before_each_level(monkeypatch, action):
+    route = ClusterShards.route
+
+    def interrupted(self, frontier, splits):
+        action(frontier.depth)
+        return route(self, frontier, splits)
+
+    monkeypatch.setattr(ClusterShards, "route", interrupted)
+
+
+def kill_a_worker(client):
+    os.kill(min(client.run(os.getpid).items())[1], signal.SIGTERM if os.name == "nt" else signal.SIGKILL)
+
+
+@pytest.mark.parametrize("count", [1, 2, 3])
+@pytest.mark.parametrize("model", [CARTClassifier(), CARTRegressor(max_depth=6), C45Classifier()], ids=repr)
+def test_any_number_of_workers_grow_the_local_tree(workers, count, model):
+    workers(count)
+    assert_same(fit(model, spread(mixed())), fit(model, mixed()))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        ID3Classifier(max_depth=4, categorical_features=["count"]),
+        CARTClassifier(prune="cv", cv=2, max_depth=4, class_weight="balanced"),
+        CARTClassifier(prune="reduced-error", max_features=2, random_state=3, max_depth=5),
+        CARTClassifier(criterion="entropy", max_leaf_nodes=9, missing="fractional"),
+        CARTRegressor(criterion="absolute_error", prune="early-stop", max_depth=4),
+        CARTRegressor(monotonic_cst=[0, 0, -1, 0, 0, 1, 0, 0, 0], ccp_alpha=0.01, max_depth=5),
+    ],
+    ids=repr,
+)
+def test_weights_options_and_pruners_give_the_local_tree(workers, model):
+    assert_same(fit(model, spread(mixed()), weighted=True), fit(model, mixed(), weighted=True))
+
+
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_flights_gives_the_local_tree(workers, count, shared):
+    workers(count)
+    table = pd.read_csv(shared / "large" / "flights.csv.gz")
+    local, remote = (
+        CARTClassifier(max_depth=6).fit(each.drop(columns="late"), each["late"])
+        for each in (table, dd.from_pandas(table, 4))
+    )
+    assert_same(remote, local)
+
+
+def test_the_target_may_be_local_or_partitioned_otherwise(workers):
+    table = mixed()
+    X, y = table[["size", "colour"]], table["label"]
+    local = CARTClassifier(max_depth=3).fit(X, y)
+    assert_same(CARTClassifier(max_depth=3).fit(spread(X), y), local)
+    assert_same(CARTClassifier(max_depth=3).fit(spread(X), dd.from_pandas(y, 2)), local)
+
+
+def test_rows_keep_their_targets_through_a_shuffle(workers):
+    table = pd.DataFrame({"key": np.arange(2000) % 50, "x": np.arange(2000), "y": np.arange(2000) // 500})
+    shuffled = dd.from_pandas(table, 6).shuffle("key")
+    model = CARTClassifier().fit(shuffled[["x"]], shuffled["y"])
+    assert_same(model, CARTClassifier().fit(table[["x"]], table["y"]))
+
+
+def test_predictions_are_lazy_and_equal_the_local_ones(workers):
+    table = mixed()
+    model = fit(C45Classifier(), table)
+    labels, shares, accuracy = (
+        model.predict(table),
+        model.predict_proba(table),
+        model.score(table, table.label),
+    )
+    lazy = spread(table)
+    lazy_labels, lazy_shares = model.predict(lazy), model.predict_proba(lazy)
+    assert model.score(lazy, lazy.label) == accuracy
+    model.fit(table[["size"]], table.flag)
+    assert lazy_labels.npartitions == lazy_shares.npartitions == lazy.npartitions
+    assert lazy_labels.compute().tolist() == labels.tolist()
+    pd.testing.assert_frame_equal(lazy_shares.compute(), pd.DataFrame(shares, columns=["maybe", "no", "yes"]))
+    unreadable = dd.from_map(lambda _: 1 / 0, [0], meta=table.iloc[:0])
+    with pytest.raises(ZeroDivisionError):
+        answers = [model.predict(unreadable)]
+        answers.pop().compute()
+    assert answers == []
+
+
+def test_memory_is_released_and_the_users_data_is_kept(client, workers):
+    table = spread(mixed()).persist()
+    fit(CARTClassifier(max_depth=2), table)
+    assert len(table.compute()) == 600
+    del table
+    assert_released(client)
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, MemoryError])
+def test_memory_is_released_while_the_traceback_is_held(client, workers, monkeypatch, error):
+    def fail(depth):
+        assert all(client.run(count_held).values())
+        raise error
+
+    before_each_level(monkeypatch, fail)
+    with pytest.raises(error) as held:
+        fit(CARTClassifier(), spread(mixed()))
+    assert_released(client)
+    assert held.traceback
+
+
+def test_bad_input_is_named(client, workers):
+    table = spread(mixed())
+    with pytest.raises(ValueError, match="y has 3 values and the table has 600 rows") as held:
+        CARTClassifier().fit(table, [0, 1, 0])
+    with pytest.raises(ValueError, match="no rows"):
+        CARTClassifier().fit(table[table["count"] < 0], [0])
+    with pytest.raises(ValueError, match="no column 'absent'"):
+        fit(CARTClassifier(categorical_features=["absent"]), table)
+    with pytest.raises(ValueError, match=r"pass its compute\(\)"):
+        CARTClassifier(prune="early-stop").fit(table, table.label, X_val=table, y_val=table.label)
+    assert_released(client)
+    assert held.traceback
+
+
+def test_a_fit_outlives_a_worker(client, workers, monkeypatch):
+    deaths = []
+
+    def kill_once(depth):
+        if depth == 2 and not deaths:
+            deaths.append(kill_a_worker(client))
+
+    before_each_level(monkeypatch, kill_once)
+    model = CARTClassifier(max_depth=5)
+    assert_same(fit(model, spread(mixed())), fit(model, mixed()))
+    assert deaths
+    assert_released(client)
+
+
+def test_workers_that_keep_dying_are_an_error(client, workers, monkeypatch):
+    monkeypatch.setattr(waiting, "MAX_LOSSES", 1)
+    before_each_level(monkeypatch, lambda depth: depth or kill_a_worker(client))
+    with pytest.raises(ClusterError, match="died in each of 2 attempts"):
+        fit(CARTClassifier(), spread(mixed()))
+    assert_released(client)
+
+
+@contextlib.contextmanager
+def paused(client):
+    def limit_memory(share, dask_worker):
+        dask_worker.memory_manager.memory_pause_fraction = share
+
+    client.run(limit_memory, 1e-9)
+    while Cluster()._workers("running"):
+        time.sleep(0.05)
+    try:
+        yield
+    finally:
+        client.run(limit_memory, 0.8)
+
+
+def test_workers_without_memory_are_an_error(client, workers, monkeypatch):
+    monkeypatch.setattr(waiting, "PATIENCE", 0.1)
+    with paused(client), pytest.raises(ClusterError, match="paused for lack of memory"):
+        fit(CARTClassifier(), spread(mixed()))
+    assert_released(client)
+
+
+def test_a_partition_that_changed_is_refused():
+    table = mixed()
+    first, again = type_part(table, None), type_part(table[::-1], None)
+    with pytest.raises(ClusterError, match="came out differently"):
+        again.read(first.survey.checksum, first.survey.schema, [0])
+
+
+CELLS = {
+    "str": st.sampled_from(["a", "B", "b", "10", None]),
+    "Int64": st.sampled_from([0, 7, 2**53 + 1, -(2**60), None]),
+    "boolean": st.sampled_from([True, False, None]),
+    "float32": st.sampled_from([0.5, 2.0, np.inf, None]),
+    "M8[ms]": st.sampled_from(["2020-01-01", "2021-06-01", None]),
+}
+
+
+@given(data=st.data(), dtype=st.sampled_from(sorted(CELLS)), declared=st.sampled_from([None, "all"]))
+def test_partitions_are_typed_as_the_whole_table(data, dtype, declared):
+    runs = data.draw(st.lists(st.lists(CELLS[dtype], min_size=1, max_size=3), min_size=1, max_size=3))
+    tables = [pd.DataFrame({"x": pd.Series(run, dtype=dtype)}) for run in runs]
+    whole, parts = as_columns(pd.concat(tables), declared), [type_part(table, declared) for table in tables]
+    schema = agree([part.survey for part in parts])
+    assert schema == whole.schema
+    cells = [part.read(part.survey.checksum, schema, [0]).cells[0] for part in parts]
+    np.testing.assert_array_equal(np.concatenate(cells), whole.cells[0])
+
+
+def test_partitions_of_text_and_of_numbers_are_refused():
+    with pytest.raises(ValueError, match="Column 'x' has different types"):
+        agree([type_part(pd.DataFrame({"x": [cell]}), None).survey for cell in ("a", 1)])
+
+
+@pytest.mark.parametrize(("low", "high", "n_bytes"), [(0, 1, 2), (-1, 1, 16), (0, 127, 16), (-1, 128, 32)])
+def test_routes_travel_in_the_fewest_bytes(low, high, n_bytes):
+    routes = np.array([low, high, high, 0] * 4, np.int32)
+    assert pack(routes).data.nbytes == n_bytes
+    assert pack(routes).unpack().tolist() == routes.tolist()
