@@ -95,6 +95,16 @@ def test_blankness_alone_prints_as_missing():
     assert model.to_text() == "x0 is not missing: a (2 rows, 100%)\nx0 is missing: b (2 rows, 100%)"
 
 
+def test_to_sklearn_takes_columns_of_false_and_true():
+    import pandas as pd
+
+    rng = np.random.default_rng(0)
+    X = pd.get_dummies(pd.DataFrame({"kind": rng.choice(list("abcd"), 200), "x": rng.random(200)}))
+    model = fasttree.CARTClassifier(max_depth=4).fit(X, X["kind_b"] ^ (X["x"] > 0.7))
+    assert np.array_equal(model.to_sklearn().predict_proba(X), model.predict_proba(X))
+    assert model.feature_importances_[1:].sum() > 0
+
+
 def test_to_sklearn_predicts_alike_with_blanks_and_plots():
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure

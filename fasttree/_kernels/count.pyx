@@ -9,6 +9,11 @@ from .lane cimport runs_of, swap_buffers
 from .memory cimport release, reserve
 from .scan cimport row_key, sum_items
 
+
+cdef extern from "bits.h" nogil:
+    uint64_t flag_bits(const uint8_t* flags)
+    int lowest_bit(uint64_t bits)
+
 cdef enum:
     MAX_BINS = 256
     ROWS_PER_KEPT_COUNT = 2  # so the kept counts take at most two bytes a cell
@@ -135,19 +140,14 @@ cdef inline void close_bins(Bins* bins, Py_ssize_t n_bins) noexcept nogil:
     bins.n_known = n_bins - bins.n_blank
 
 
-cdef void read_counts(const Lane* lane, const int32_t* counts, Py_ssize_t n_classes, Bins* bins) noexcept nogil:
-    cdef Py_ssize_t code, label, n_bins = 0
-    cdef int32_t n_rows
-    cdef double* sums
-    for code in range(lane.n_bins):
-        sums, n_rows = bins.sums + n_bins * (CHANNELS + n_classes), 0
-        for label in range(n_classes):
-            sums[CHANNELS + label] = counts[code * n_classes + label]
-            n_rows += counts[code * n_classes + label]
-        sums[COUNT] = sums[WEIGHT] = n_rows
-        bins.keys[n_bins] = lane.keys[code]
-        n_bins += n_rows > 0
-    close_bins(bins, n_bins)
+cdef inline int32_t read_counts(const int32_t* counts, Py_ssize_t n_classes, double* sums) noexcept nogil:
+    cdef int32_t n_rows = 0
+    cdef Py_ssize_t label
+    for label in range(n_classes):
+        sums[CHANNELS + label] = counts[label]
+        n_rows += counts[label]
+    sums[COUNT] = sums[WEIGHT] = n_rows
+    return n_rows
 
 
 cdef inline void add_rows(
@@ -171,41 +171,80 @@ cdef inline void add_rows(
             sums[CHANNELS] += amounts[position]
 
 
+cdef inline void tally_rows(
+    const Lane* lane, const Level* level, const Node* node, int32_t* counts, uint8_t* seen
+) noexcept nogil:
+    cdef const uint8_t* codes = lane.codes
+    cdef const int32_t* rows = level.rows
+    cdef const int32_t* labels = level.labels
+    cdef Py_ssize_t position, code, n_classes = node.n_classes
+    for position in range(node.start, node.start + node.n_rows):
+        code = codes[rows[position]]
+        seen[code] = True
+        counts[code * n_classes + labels[position]] += 1
+
+
+cdef inline Py_ssize_t list_seen(const uint8_t* seen, Py_ssize_t n_codes, uint8_t* codes) noexcept nogil:
+    cdef Py_ssize_t first = 0, n_seen = 0
+    cdef uint64_t bits
+    while first < n_codes:
+        bits = flag_bits(seen + first)
+        while bits:
+            codes[n_seen] = first + lowest_bit(bits)
+            n_seen += 1
+            bits &= bits - 1
+        first += 64
+    return n_seen
+
+
 cdef int count_bins(
     const Lane* lane, const Run* run, const Level* level, CountScratch* scratch, Bins* bins
 ) except -1 nogil:
     """The bins that a node has, of a column of byte codes."""
     cdef const Node* node = &level.nodes[run.node]
-    cdef Py_ssize_t index, code, channel, n_bins = 0, width = width_of(node)
+    cdef Py_ssize_t index, code, n_bins = 0, n_classes = node.n_classes, width = width_of(node)
+    cdef bint is_whole = level.weights == NULL and n_classes > 0
+    cdef size_t size = lane.n_bins * (n_classes * sizeof(int32_t) if is_whole else width * sizeof(double))
+    cdef int32_t* counts
     reserve_bins(scratch, lane.n_bins, width, bins)
-    if run.start >= 0:
-        read_counts(lane, <int32_t*>lane.counts.data + run.start, node.n_classes, bins)
+    if run.start >= 0 or is_whole and lane.n_bins == 2:
+        if run.start >= 0:
+            counts = <int32_t*>lane.counts.data + run.start
+        else:
+            counts = <int32_t*>reserve(&scratch.sibling, size)
+            count_classes(lane, level, node, counts)
+        for code in range(lane.n_bins):
+            bins.keys[n_bins] = lane.keys[code]
+            n_bins += read_counts(counts + code * n_classes, n_classes, bins.sums + n_bins * width) > 0
+        close_bins(bins, n_bins)
         return 0
-    cdef size_t size = lane.n_bins * width * sizeof(double)
+
     if size >= scratch.histogram.capacity:
         reserve(&scratch.histogram, size)
         memset(scratch.histogram.data, 0, scratch.histogram.capacity)
-    cdef double* histogram = <double*>scratch.histogram.data
-    cdef uint64_t[32] seen_words  # a byte for each bin, read eight at a time
-    cdef uint8_t* seen = <uint8_t*>seen_words
-    cdef uint8_t[MAX_BINS + 1] present
+    cdef char* histogram = <char*>scratch.histogram.data
+    cdef uint8_t[MAX_BINS] seen
+    cdef uint8_t[MAX_BINS] codes
     memset(seen, 0, MAX_BINS)
-    # Each call is compiled for its own constants.
-    if level.weights == NULL and level.amounts == NULL:
-        add_rows(lane, level, node, NULL, NULL, histogram, seen)
+    if is_whole:
+        tally_rows(lane, level, node, <int32_t*>histogram, seen)
+    elif level.weights == NULL:  # each call is compiled for its own constants
+        add_rows(lane, level, node, NULL, level.amounts, <double*>histogram, seen)
     else:
-        add_rows(lane, level, node, level.weights, level.amounts, histogram, seen)
-    for index in range((lane.n_bins + 7) // 8):
-        if seen_words[index]:
-            for code in range(8 * index, 8 * index + 8):
-                present[n_bins] = code
-                n_bins += seen[code]
+        add_rows(lane, level, node, level.weights, level.amounts, <double*>histogram, seen)
+    n_bins = list_seen(seen, lane.n_bins, codes)
     for index in range(n_bins):
-        code = present[index]
-        bins.keys[index] = lane.keys[code]
-        for channel in range(width):
-            bins.sums[index * width + channel] = histogram[code * width + channel]
-            histogram[code * width + channel] = 0
+        bins.keys[index] = lane.keys[codes[index]]
+        if is_whole:
+            read_counts(<int32_t*>histogram + codes[index] * n_classes, n_classes, bins.sums + index * width)
+        else:
+            memcpy(bins.sums + index * width, <double*>histogram + codes[index] * width, width * sizeof(double))
+    if size < 256 * <size_t>n_bins:  # one long fill beats many short ones
+        memset(histogram, 0, size)
+    else:
+        size //= lane.n_bins
+        for index in range(n_bins):
+            memset(histogram + codes[index] * size, 0, size)
     close_bins(bins, n_bins)
     return 0
 

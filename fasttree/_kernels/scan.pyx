@@ -116,10 +116,9 @@ cdef inline bint could_win(
         bound -= entropy_term(scorer.entropy_terms, before)
         bound -= entropy_term(scorer.entropy_terms, total[WEIGHT] - after)
         return bound - scorer.purity > bar
-    if scorer.criterion != GINI:
-        return True
+    cdef double per_weight = 1 / total[WEIGHT]
     for index in range(CHANNELS, scorer.width):  # each class's excess is largest if only it, or all but it, moves
-        share = total[index] / total[WEIGHT]
+        share = total[index] * per_weight
         excess = left[index] - share * before
         excess = max(excess + (1 - share) * block[index], share * (block[WEIGHT] - block[index]) - excess)
         bound += excess * excess

@@ -13,6 +13,7 @@ MAX_CLASS_CELLS = 50_000_000  # in a table of categories by classes, or of costs
 MAX_MODEL_BYTES = 2**31
 # Between these, squares and their sums neither overflow nor vanish.
 LARGEST, SMALLEST = 1e100, 1e-100
+HEAVIEST, LIGHTEST = 1e50, 1e-50
 
 
 def check_shape(n_rows: int, n_columns: int) -> None:
@@ -55,7 +56,7 @@ def check_quantities(values: np.ndarray, low: float, high: float) -> None:
 def check_total_weight(total: float) -> None:
     if total == 0:
         raise ValueError("Every row's weight is zero. Give at least one row a weight above zero.")
-    if not SMALLEST <= total <= LARGEST:
+    if not LIGHTEST <= total <= HEAVIEST:
         raise ValueError(
-            f"The weights add up to {total:g}, which is outside {SMALLEST:g} to {LARGEST:g}. Rescale them."
+            f"The weights add up to {total:g}, which is outside {LIGHTEST:g} to {HEAVIEST:g}. Rescale them."
         )

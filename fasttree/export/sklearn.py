@@ -40,6 +40,10 @@ def to_sklearn(model: TreeModel, criterion: str | None = None) -> Any:
     nodes["right_child"] = np.where(tree.is_leaf, _NO_CHILD, tree.first_child + 1)
     nodes["feature"] = np.where(tree.is_leaf, _UNDEFINED, tree.splits.column)
     nodes["threshold"] = np.where(tree.is_leaf, _UNDEFINED, _float32_thresholds(model))
+    # A column of False and True is 0 and 1 there. Its first category always takes the first branch.
+    grouped = np.diff(tree.splits.category_start) > 0
+    parts_both = tree.splits.category_branch[tree.splits.category_start[1:][grouped] - 1] == 1
+    nodes["threshold"][grouped] = np.where(parts_both, 0.5, np.inf)
     nodes["impurity"] = tree.impurity
     nodes["n_node_samples"] = tree.n_rows
     nodes["weighted_n_node_samples"] = tree.weight
@@ -72,7 +76,11 @@ def _check_splits(model: TreeModel) -> None:
     for column in np.unique(tree.splits.column[~tree.is_leaf]).tolist():
         if column == OBLIQUE:
             raise _unsupported("it tests weighted sums of columns", "Fit with oblique=False.")
-        if held := _UNSUPPORTED_KINDS.get(model.schema.types[column].kind):
+        column_type = model.schema.types[column]
+        is_flag = column_type.kind == Kind.CATEGORY and all(
+            isinstance(c, bool) for c in column_type.categories
+        )
+        if not is_flag and (held := _UNSUPPORTED_KINDS.get(column_type.kind)):
             reason = f"it splits column {model.schema.name(column)!r}, which holds {held}"
             raise _unsupported(reason, "Turn that column into numbers, or leave it out, and refit.")
     if np.any(tree.saw_blanks & _has_no_blank_branch(model)):
@@ -89,7 +97,7 @@ def _float32_thresholds(model: TreeModel) -> np.ndarray:
     splits = model.tree.splits
     with np.errstate(over="ignore"):
         below, above = splits.below.astype(np.float32), splits.above.astype(np.float32)
-    is_cut = ~model.tree.is_leaf & (splits.threshold < np.inf)
+    is_cut = ~model.tree.is_leaf & (splits.threshold < np.inf) & (np.diff(splits.category_start) == 0)
     for node in np.flatnonzero(is_cut & (below == above))[:1]:
         reason = (
             f"it parts {splits.below[node]} from {splits.above[node]} in column "
