@@ -128,6 +128,8 @@ def test_any_number_of_workers_grow_the_local_tree(workers, count, model):
         CARTClassifier(prune="cv", cv=2, max_depth=4, class_weight="balanced"),
         CARTClassifier(prune="reduced-error", max_features=2, random_state=3, max_depth=5),
         CARTClassifier(criterion="entropy", max_leaf_nodes=9, missing="fractional"),
+        CARTClassifier(missing="surrogate", prune="error", max_depth=4),
+        C45Classifier(prune="error", subtree_raising=True, confidence=0.05),
         CARTRegressor(criterion="absolute_error", prune="early-stop", max_depth=4),
         CARTRegressor(monotonic_cst=[0, 0, -1, 0, 0, 1, 0, 0, 0], ccp_alpha=0.01, max_depth=5),
     ],

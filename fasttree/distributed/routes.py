@@ -15,13 +15,13 @@ class Packed(NamedTuple):
     length: int
 
     def unpack(self) -> np.ndarray:
-        return np.unpackbits(self.data, count=self.length) if self.data.dtype == np.uint8 else self.data
+        is_bits = self.data.dtype == np.uint8
+        return (np.unpackbits(self.data, count=self.length) if is_bits else self.data).astype(np.int32)
 
 
 def pack(values: np.ndarray) -> Packed:
-    """`values` are -1 or more."""
     low, high = int(values.min(initial=0)), int(values.max(initial=0))
-    narrow = values.astype(np.min_scalar_type(-1 - high))
+    narrow = values.astype(np.min_scalar_type(min(low, -1 - high)))
     return Packed(np.packbits(narrow) if low == 0 and high <= 1 else narrow, len(values))
 
 

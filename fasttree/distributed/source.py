@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import pickle
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -17,12 +19,12 @@ from fasttree.data.schema import Columns, Target
 from fasttree.distributed.cluster import Cluster
 from fasttree.distributed.parts import agree, survey_of, type_part
 from fasttree.distributed.routes import Packed, pack, positions_of
-from fasttree.distributed.worker import ColumnGroup, cut_piece, find_ends
+from fasttree.distributed.worker import ColumnGroup, cut_piece, find_ends, find_outcomes
 from fasttree.learning.learner import STANDARD_ERRORS, learn
 from fasttree.learning.settings import Learned, Settings
 from fasttree.model.model import TreeModel
 from fasttree.model.prediction import Paths
-from fasttree.model.ragged import starts_of, take_runs
+from fasttree.model.ragged import owners_of, starts_of, take_runs
 from fasttree.model.tree import Tree
 
 
@@ -59,23 +61,29 @@ class ClusterSource:
         self._workers = workers[: len(self.schema.types)]
         # Dealt out kind by kind, so that the groups have about equal work.
         by_kind = np.argsort(np.frombuffer(self.schema.kinds, np.uint8), kind="stable")
-        self.owners = np.argsort(by_kind) % len(self._workers)
+        self._owners = np.argsort(by_kind) % len(self._workers)
+        self._kept_tree: Tree | None = None
         pieces, groups = [], []
         for group, worker in enumerate(self._workers):
-            columns = np.flatnonzero(self.owners == group)
+            columns = np.flatnonzero(self._owners == group)
             own = cluster.map(cut_piece, table.parts, table.checksums, schema=self.schema, columns=columns)
             groups.append(cluster.start_actor(worker, ColumnGroup, self.schema, columns, single_use, *own))
             pieces += own
         cluster.release(pieces)
         self._groups = cluster.gather(groups, self._workers)
 
-    def call(self, method: str, arguments: dict[int, tuple[Any, ...]]) -> list[Any]:
+    def call(self, method: str, messages: dict[int, bytes]) -> list[Any]:
         """Call a method of some groups at once, each with its own arguments."""
-        calls = [getattr(self._groups[group], method)(*own) for group, own in arguments.items()]
-        return self._cluster.answers(calls, self._workers)
+        calls = [self._groups[group].receive(method, message) for group, message in messages.items()]
+        return list(map(pickle.loads, self._cluster.answers(calls, self._workers)))
 
     def call_all(self, method: str, *arguments: Any) -> list[Any]:
-        return self.call(method, dict.fromkeys(range(len(self._groups)), arguments))
+        return self.call(method, dict.fromkeys(range(len(self._groups)), _message(*arguments)))
+
+    def by_owner(self, columns: np.ndarray) -> dict[int, np.ndarray]:
+        """For each group that has any of `columns`, their places."""
+        owners = self._owners[columns]
+        return {group: np.flatnonzero(owners == group) for group in np.unique(owners).tolist()}
 
     @contextmanager
     def shards(self, root: Frontier, rules: Rules, target: Target) -> Iterator[ClusterShards]:
@@ -85,18 +93,48 @@ class ClusterSource:
         self.call_all("finish")
 
     def ends(self, tree: Tree, rows: np.ndarray) -> Paths:
+        found, places = self._ask_parts(find_ends, tree, rows)
+        starts, items = take_runs(starts_of(np.concatenate([np.diff(each.starts) for each in found])), places)
+        nodes = np.concatenate([each.nodes for each in found])
+        return Paths(starts, nodes[items], np.concatenate([each.shares for each in found])[items])
+
+    def outcomes(
+        self, tree: Tree, nodes: np.ndarray, starts: np.ndarray, rows: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        if tree is not self._kept_tree:
+            self.call_all("keep_tree", tree)
+            self._kept_tree = tree
+        runs = self.by_owner(tree.splits.column[nodes])
+        taken = {group: take_runs(starts, own) for group, own in runs.items()}
+        messages = {
+            group: _message(nodes[runs[group]], own_starts, rows[items])
+            for group, (own_starts, items) in taken.items()
+        }
+        outcomes, below, above = np.empty(len(rows), np.int32), np.empty(len(nodes)), np.empty(len(nodes))
+        for group, (packed, low, high) in zip(runs, self.call("outcomes", messages), strict=True):
+            outcomes[taken[group][1]], below[runs[group]], above[runs[group]] = packed.unpack(), low, high
+        # A blank's surrogates may be in any group, but a partition has all of its row.
+        if tree.surrogate_start[-1] and len(blanks := np.flatnonzero(outcomes < 0)):
+            found, places = self._ask_parts(
+                find_outcomes, tree, rows[blanks], nodes[owners_of(starts)[blanks]]
+            )
+            outcomes[blanks] = np.concatenate(found)[places]
+        return outcomes, below, above
+
+    def _ask_parts(
+        self, function: Callable[..., Any], tree: Tree, rows: np.ndarray, *by_row: np.ndarray
+    ) -> tuple[list[Any], np.ndarray]:
+        """Each partition's answer for its own rows, and each row's place in those answers, end to end."""
         table, order = self._table, np.argsort(rows, kind="stable")
-        runs = np.split(rows[order], np.searchsorted(rows[order], table.starts[1:-1]))
-        runs = [(run - start).astype(np.int32) for run, start in zip(runs, table.starts, strict=False)]
+        edges = np.searchsorted(rows[order], table.starts)
+        own_rows = (rows[order] - table.starts[owners_of(edges)]).astype(np.int32)
+        runs = [np.split(each, edges[1:-1]) for each in (own_rows, *(values[order] for values in by_row))]
         tasks = self._cluster.map(
-            find_ends, table.parts, table.checksums, runs, model=TreeModel(tree, self.schema)
+            function, table.parts, table.checksums, *runs, model=TreeModel(tree, self.schema)
         )
         found = self._cluster.gather(tasks, self._workers)
         self._cluster.release(tasks)
-        starts = starts_of(np.concatenate([np.diff(paths.starts) for paths in found]))
-        starts, items = take_runs(starts, np.argsort(order, kind="stable"))
-        nodes, shares = (np.concatenate([paths[field] for paths in found])[items] for field in (1, 2))
-        return Paths(starts, nodes, shares)
+        return found, np.argsort(order, kind="stable")
 
 
 class ClusterShards:
@@ -111,13 +149,27 @@ class ClusterShards:
         return Candidates.join(self._source.call_all("search", division, pack(frontier.is_open), options))
 
     def route(self, frontier: Frontier, splits: Candidates) -> np.ndarray:
-        owners = self._source.owners[splits.records["column"]]
-        won = {group: (splits.take(np.flatnonzero(owners == group)),) for group in np.unique(owners).tolist()}
+        won = {
+            group: splits.take(own) for group, own in self._source.by_owner(splits.records["column"]).items()
+        }
+        answers = self._source.call("route", {group: _message(own) for group, own in won.items()})
         routes = np.zeros(frontier.n_positions, np.int32)
-        for (own,), packed in zip(won.values(), self._source.call("route", won), strict=True):
+        for own, packed in zip(won.values(), answers, strict=True):
             routes[positions_of(frontier, own)] = packed.unpack()
         return routes
+
+    def search_surrogates(
+        self, frontier: Frontier, splits: Candidates, routes: np.ndarray, n_kept: int
+    ) -> Candidates:
+        return Candidates.join(self._source.call_all("search_surrogates", splits, pack(routes), n_kept))
+
+    def ask_surrogates(self, frontier: Frontier, surrogates: Candidates, positions: np.ndarray) -> np.ndarray:
+        return reduce(np.minimum, self._source.call_all("ask_surrogates", surrogates, positions))
 
     def divide(self, frontier: Frontier, splits: Candidates, routes: np.ndarray) -> Frontier:
         self._division = splits, pack(routes)
         return frontier.divide(splits, routes)
+
+
+def _message(*arguments: Any) -> bytes:
+    return pickle.dumps(arguments, pickle.HIGHEST_PROTOCOL)

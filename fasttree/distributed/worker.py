@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import pickle
 from dataclasses import replace
 from typing import Any
 
@@ -15,10 +16,11 @@ from fasttree.data.conversion import blank_cells
 from fasttree.data.schema import Columns, Schema
 from fasttree.distributed.parts import Part
 from fasttree.distributed.routes import Packed, pack, positions_of
-from fasttree.growth.local import ThreadShards
+from fasttree.growth.local import LocalSource, ThreadShards
 from fasttree.growth.table import Table, sort_table
 from fasttree.model.model import TreeModel
 from fasttree.model.prediction import Paths, Predictor
+from fasttree.model.tree import Tree
 
 
 def cut_piece(part: Part, checksum: int, schema: Schema, columns: np.ndarray) -> list[np.ndarray]:
@@ -29,36 +31,52 @@ def cut_piece(part: Part, checksum: int, schema: Schema, columns: np.ndarray) ->
 
 
 def find_ends(part: Part, checksum: int, rows: np.ndarray, model: TreeModel) -> Paths:
-    predictor = Predictor(model)
-    columns = part.read(checksum, model.schema, predictor.used_columns)
-    return predictor.paths(columns, only_ends=True, rows=np.require(rows, np.intp, "A"))
+    return _source_of(part, checksum, model).ends(model.tree, rows.astype(np.intp))
+
+
+def find_outcomes(
+    part: Part, checksum: int, rows: np.ndarray, nodes: np.ndarray, model: TreeModel
+) -> np.ndarray:
+    """What the split of `nodes[i]` makes of `rows[i]`."""
+    starts = np.arange(len(rows) + 1, dtype=np.int64)
+    return _source_of(part, checksum, model).outcomes(model.tree, nodes.copy(), starts, rows.copy())[0]
+
+
+def _source_of(part: Part, checksum: int, model: TreeModel) -> LocalSource:
+    return LocalSource(part.read(checksum, model.schema, Predictor(model).used_columns))
 
 
 class ColumnGroup:
-    """An actor that holds every row of some columns."""
+    """An actor that holds every row of some columns.
 
-    def __init__(
-        self, schema: Schema, columns: np.ndarray, single_use: bool, *pieces: list[np.ndarray]
-    ) -> None:
-        self._schema, self._columns, self._single_use = schema, columns, single_use
-        self._cells = tuple(np.concatenate(runs) for runs in zip(*pieces, strict=True))
-        self._n_threads = get_worker().state.nthreads
+    The others' columns are here as blanks that take no memory, so that all number the columns alike.
+    """
+
+    def __init__(self, schema: Schema, own: np.ndarray, single_use: bool, *pieces: list[np.ndarray]) -> None:
+        joined = tuple(np.concatenate(runs) for runs in zip(*pieces, strict=True))
+        n_rows, held = len(joined[0]), dict(zip(own.tolist(), joined, strict=True))
+        cells = tuple(
+            held[column] if column in held else blank_cells(column_type, n_rows)
+            for column, column_type in enumerate(schema.types)
+        )
+        self._own, self._single_use, self._n_threads = own.copy(), single_use, get_worker().state.nthreads
+        self._own_columns = Columns(Schema(tuple(schema.types[column] for column in own)), n_rows, joined)
+        self._source = LocalSource(Columns(schema, n_rows, cells))
         self._table: Table | None = None
+
+    def receive(self, method: str, message: bytes) -> bytes:
+        """Arrays travel inside a pickle, since those that Dask unpacks may be unaligned, which kernels refuse."""
+        return pickle.dumps(getattr(self, method)(*pickle.loads(message)), pickle.HIGHEST_PROTOCOL)
 
     def start(
         self, rules: Rules, values: Packed | np.ndarray, n_classes: int, weights: np.ndarray | None
     ) -> None:
         """Begin a tree."""
-        if self._table is None or self._single_use:
-            self._table = self._sort()
-        values = (
-            values.unpack().astype(np.int32) if isinstance(values, Packed) else np.require(values, None, "A")
-        )
-        weights = None if weights is None else np.require(weights, None, "A")
+        table = self._table or self._sort()
+        self._table = None if self._single_use else table
+        values = values.unpack() if isinstance(values, Packed) else values
         self._frontier = Frontier.root(rules, values, n_classes, weights)
-        self._shards = ThreadShards(
-            self._table, self._frontier, self._n_threads, self._single_use, self._columns
-        )
+        self._shards = ThreadShards(table, self._frontier, self._n_threads, self._single_use, self._own)
 
     def finish(self) -> None:
         self._shards.__exit__()
@@ -70,34 +88,37 @@ class ColumnGroup:
         """Follow the client's last `division`, if there was one, and search."""
         if division is not None:
             splits, routes = division
-            self._frontier = self._shards.divide(self._frontier, splits, routes.unpack().astype(np.int32))
+            self._frontier = self._shards.divide(self._frontier, splits, routes.unpack())
         self._frontier.is_open[:] = is_open.unpack()
-        options = {
-            name: np.array(value) if isinstance(value, np.ndarray) else value
-            for name, value in options.items()
-        }
         return self._shards.search(self._frontier, **options)
 
     def route(self, splits: Candidates) -> Packed:
         return pack(self._shards.route(self._frontier, splits)[positions_of(self._frontier, splits)])
 
+    def search_surrogates(self, splits: Candidates, routes: Packed, n_kept: int) -> Candidates:
+        return self._shards.search_surrogates(self._frontier, splits, routes.unpack(), n_kept)
+
+    def ask_surrogates(self, surrogates: Candidates, positions: np.ndarray) -> np.ndarray:
+        return self._shards.ask_surrogates(self._frontier, surrogates, positions)
+
+    def keep_tree(self, tree: Tree) -> None:
+        self._tree = tree
+
+    def outcomes(self, nodes: np.ndarray, starts: np.ndarray, rows: np.ndarray) -> tuple[Any, ...]:
+        outcomes, below, above = self._source.outcomes(self._tree, nodes, starts, rows)
+        return pack(outcomes), below, above
+
     def _sort(self) -> Table:
-        """A table in which the others' columns are blanks that take no memory, so that all number them alike."""
-        types, n_rows = self._schema.types, len(self._cells[0])
-        own = Columns(Schema(tuple(types[column] for column in self._columns)), n_rows, self._cells)
-        table = sort_table(own, self._n_threads)
-        cells = [blank_cells(column_type, n_rows) for column_type in types]
-        for column, held in zip(self._columns, self._cells, strict=True):
-            cells[column] = held
+        table = sort_table(self._own_columns, self._n_threads)
 
         def spread(values: np.ndarray) -> np.ndarray:
-            by_column = np.zeros(len(types), values.dtype)
-            by_column[self._columns] = values
+            by_column = np.zeros(len(self._source.schema.types), values.dtype)
+            by_column[self._own] = values
             return by_column
 
         return replace(
             table,
-            columns=Columns(self._schema, n_rows, tuple(cells)),
+            columns=self._source.columns,
             n_bins=spread(table.n_bins),
             starts=spread(table.starts),
             n_blank=spread(table.n_blank),

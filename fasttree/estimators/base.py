@@ -148,7 +148,8 @@ class TreeEstimator(FittedTree):
 
             if refused := self._needs_one_machine():
                 raise ValueError(
-                    f"{refused} cannot be fitted on a cluster. Use plain CART, ID3 or C4.5, or pass X.compute()."
+                    f"{refused} cannot be fitted on a cluster. "
+                    "Use plain CART, ID3 or C4.5, or pass X.compute()."
                 )
             return open_frame(X, self.categorical_features, y, weights)
         table = self._read_table(X, n_threads)
