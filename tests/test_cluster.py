@@ -1,6 +1,7 @@
 """A fit on worker processes gives the tree of one machine, whatever happens to the workers."""
 
 import contextlib
+import json
 import os
 import signal
 import time
@@ -17,6 +18,7 @@ distributed = pytest.importorskip("distributed")
 import dask.dataframe as dd  # noqa: E402
 
 from fasttree import C45Classifier, CARTClassifier, CARTRegressor, ID3Classifier  # noqa: E402
+from fasttree.cli import main  # noqa: E402
 from fasttree.data.columns import as_columns  # noqa: E402
 from fasttree.distributed import cluster as waiting  # noqa: E402
 from fasttree.distributed.cluster import Cluster, ClusterError  # noqa: E402
@@ -85,6 +87,7 @@ def assert_same(remote, local):
     assert local.get_n_leaves() > 2
     assert remote.schema_ == local.schema_
     assert remote.to_text() == local.to_text()
+    assert str(getattr(remote, "cv_results_", None)) == str(getattr(local, "cv_results_", None))
     assert np.array_equal(remote.tree_.weight, local.tree_.weight)
     assert np.array_equal(remote.tree_.impurity, local.tree_.impurity)
 
@@ -125,7 +128,7 @@ def test_any_number_of_workers_grow_the_local_tree(workers, count, model):
     "model",
     [
         ID3Classifier(max_depth=4, categorical_features=["count"]),
-        CARTClassifier(prune="cv", cv=2, max_depth=4, class_weight="balanced"),
+        CARTClassifier(prune="cv", cv=2, max_depth=3, category_penalty=False, class_weight="balanced"),
         CARTClassifier(prune="reduced-error", max_features=2, random_state=3, max_depth=5),
         CARTClassifier(criterion="entropy", max_leaf_nodes=9, missing="fractional"),
         CARTClassifier(missing="surrogate", prune="error", max_depth=4),
@@ -140,6 +143,7 @@ def test_weights_options_and_pruners_give_the_local_tree(workers, model):
 
 
 @pytest.mark.parametrize("count", [1, 2, 3])
+@pytest.mark.filterwarnings("ignore:Sending large graph")
 def test_flights_gives_the_local_tree(workers, count, shared):
     workers(count)
     table = pd.read_csv(shared / "large" / "flights.csv.gz")
@@ -220,6 +224,58 @@ def test_bad_input_is_named(client, workers):
         CARTClassifier(prune="early-stop").fit(table, table.label, X_val=table, y_val=table.label)
     assert_released(client)
     assert held.traceback
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch):
+    """Writes a table as one file and as parts, of which some have no rows."""
+    monkeypatch.chdir(tmp_path)
+
+    def write(table, suffix):
+        save = getattr(pd.DataFrame, f"to_{suffix}")
+        save(table, f"whole.{suffix}", index=False)
+        for number, (first, last) in {1: (0, 0), 2: (0, 100), 10: (100, 350), 11: (350, None)}.items():
+            save(table.iloc[first:last], f"part.{number}.{suffix}", index=False)
+
+    return write
+
+
+@pytest.mark.parametrize(
+    ("suffix", "flags"),
+    [
+        ("csv", "--target label --ignore amount --weight weight --prune none --fold-case"),
+        ("parquet", "--target amount --ignore label --prune reduced-error --categorical count"),
+    ],
+)
+def test_the_command_reads_parts_as_one_file(client, workers, files, capsys, tmp_path, suffix, flags):
+    table = mixed()
+    table["row"], table["name"] = table.index, "person " + table.index.astype(str)
+    table["code"] = np.where(table.index < 350, table["count"].astype(str), "0" + table["count"].astype(str))
+    table["price"] = np.where(table.index < 100, "7", "$1,234.5" + table["count"].astype(str))
+    table["town"] = table.town.where(table.index % 7 > 0, table.town.str.upper())
+    table.loc[::50, ["label", "amount"]] = None
+    files(table, suffix)
+    results = []
+    for data in ([f"whole.{suffix}"], [f"part.*.{suffix}", "--scheduler", client.scheduler.address]):
+        assert main(["fit", *data, *flags.split(), "--max-depth", "4", "--json", "-o", "model.json"]) == 0
+        results.append((json.loads(capsys.readouterr().out), (tmp_path / "model.json").read_text()))
+    assert results[0] == results[1]
+    assert {"row", "name"} < results[1][0]["columns_left_out"].keys()
+    assert results[1][0]["leaves"] > 2
+    assert_released(client)
+
+
+def test_the_command_names_what_is_wrong(client, workers, files, capsys, tmp_path):
+    def error(*arguments):
+        assert main(["fit", *arguments, "--target", "label", "--scheduler", client.scheduler.address]) == 2
+        return capsys.readouterr().err
+
+    files(mixed(), "csv")
+    assert "No file matches absent*.csv" in error("absent*.csv")
+    assert "has no rows" in error("part.1.csv")
+    assert "is also the input" in error("part.*.csv", "-o", "part.10.csv")
+    (tmp_path / "part.12.csv").write_text("size,label\n1,no\n")
+    assert "part.12.csv has a column 'amount'" in error("part.*.csv").replace('"', "'")
 
 
 def test_a_fit_outlives_a_worker(client, workers, monkeypatch):

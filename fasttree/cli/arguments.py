@@ -51,6 +51,9 @@ def build_parser() -> argparse.ArgumentParser:
         "--task", choices=("classification", "regression"), help="default: by the target's values"
     )
     fit.add_argument("--test", metavar="DATA", help="score the tree on this file")
+    fit.add_argument(
+        "--scheduler", metavar="ADDRESS", help="fit on a Dask cluster; DATA may be a pattern in quotes"
+    )
     _add_json_flag(fit)
     add_parameter_flags(fit.add_argument_group("growing and pruning"))
 

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import argparse
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
 
 from fasttree.cli.arguments import file_options
+from fasttree.cli.cluster import read_on_cluster
 from fasttree.cli.evaluate import score_file, scores_record
 from fasttree.cli.parameters import given_parameters, make_estimator
 from fasttree.cli.paths import check_output
@@ -33,11 +35,15 @@ def run(arguments: argparse.Namespace) -> None:
     with ExitStack() as stack:
         # Opened first, so that a mistyped path costs no fit.
         test = None if arguments.test is None else stack.enter_context(open_source(arguments.test, options))
-        data = read_data(arguments, arguments.task, count_threads(given.get("n_jobs")))
-        model = _fit(arguments.algorithm, given, data)
+        if arguments.scheduler is None:
+            data = fitted_on = read_data(arguments, arguments.task, count_threads(given.get("n_jobs")))
+        else:
+            data = stack.enter_context(read_on_cluster(arguments))
+            fitted_on = replace(data, X=data.X.to_frame())
+        model = _fit(arguments.algorithm, given, fitted_on)
         model.missing_values_ = options.missing_values
         test_scores = None if test is None else score_file(model, test, options, model.target_name_)
-    summary = summarise(model, data, test_scores)
+        summary = summarise(model, fitted_on, test_scores)
     if arguments.output is not None:
         model.save(arguments.output)
 

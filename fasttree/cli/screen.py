@@ -114,7 +114,7 @@ def _column_lines(model: Any, data: TrainingData) -> list[str]:
         column_type, importance, n_blank = (
             schema.types[column],
             importances[column],
-            data.X[column].null_count,
+            data.X.columns[column].null_count,
         )
         kind = _kind_name(column_type)
         if n_blank == data.X.num_rows:

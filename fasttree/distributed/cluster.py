@@ -57,6 +57,13 @@ class Cluster:
     def map(self, function: Callable[..., Any], *items: Sequence[Any], **common: Any) -> list[Future]:
         return self._keep(self.client.map(function, *items, pure=False, **common))
 
+    def ask(self, function: Callable[..., Any], *items: Sequence[Any], **common: Any) -> list[Any]:
+        """The results of `map`, of which the workers keep no copy."""
+        futures = self.map(function, *items, **common)
+        results = self.gather(futures)
+        self.release(futures)
+        return results
+
     def partitions(self, collections: Sequence[Any]) -> list[list[Future]]:
         """Start computing some DataFrames or Series."""
         persisted = self.client.persist(list(collections))

@@ -33,7 +33,7 @@ class ClusterTable:
 
     def __init__(self, cluster: Cluster, partitions: Sequence[Future], categorical_features: Any) -> None:
         parts = cluster.map(type_part, partitions, categorical_features=categorical_features)
-        surveys = cluster.gather(cluster.map(survey_of, parts))
+        surveys = cluster.ask(survey_of, parts)
         self.cluster = cluster
         self.parts = [part for part, survey in zip(parts, surveys, strict=True) if survey.n_rows]
         surveys = [survey for survey in surveys if survey.n_rows]
@@ -129,11 +129,9 @@ class ClusterSource:
         edges = np.searchsorted(rows[order], table.starts)
         own_rows = (rows[order] - table.starts[owners_of(edges)]).astype(np.int32)
         runs = [np.split(each, edges[1:-1]) for each in (own_rows, *(values[order] for values in by_row))]
-        tasks = self._cluster.map(
+        found = self._cluster.ask(
             function, table.parts, table.checksums, *runs, model=TreeModel(tree, self.schema)
         )
-        found = self._cluster.gather(tasks, self._workers)
-        self._cluster.release(tasks)
         return found, np.argsort(order, kind="stable")
 
 

@@ -65,7 +65,7 @@ class ColumnGroup:
         self._table: Table | None = None
 
     def receive(self, method: str, message: bytes) -> bytes:
-        """Arrays travel inside a pickle, since those that Dask unpacks may be unaligned, which kernels refuse."""
+        """Arrays travel in a pickle: those that Dask unpacks may be unaligned, which kernels refuse."""
         return pickle.dumps(getattr(self, method)(*pickle.loads(message)), pickle.HIGHEST_PROTOCOL)
 
     def start(

@@ -74,7 +74,7 @@ def model_batches(
 
 def predict_places(model: Any, columns: pa.Table) -> np.ndarray:
     """Each row's predicted class, as its place in `classes_`."""
-    predicted = model.predict(columns)
+    predicted = np.asarray(model.predict(columns))
     if predicted.dtype != object:
         return np.searchsorted(model.classes_, predicted)
     place_of = {label: place for place, label in enumerate(model.classes_)}
@@ -140,7 +140,7 @@ def _score_quantities(model: Any, batches: Iterator[tuple[pa.Table, pa.ChunkedAr
         values = convert(read_vector(y, "the target"), NUMBER, "the target").astype(np.float64)
         if not np.abs(values).max() <= LARGEST:
             raise ValueError(f"The target has a value beyond ±{LARGEST:g}. Correct it, or make it blank.")
-        errors = model.predict(columns) - values
+        errors = np.asarray(model.predict(columns)) - values
         squared += float(np.square(errors).sum())
         absolute += float(np.abs(errors).sum())
         # Pooling each batch's own spread avoids the cancellation in a sum of squares.

@@ -95,8 +95,12 @@ def find_layout(source: Source, options: FileOptions, expected_names: Collection
     return Layout(separator, tuple(names), unnamed, start, options.decimal or _decimal_mark(body, separator))
 
 
+class NoRowsError(ValueError):
+    """Among many files, such a one is passed over."""
+
+
 def no_rows(file_name: str) -> ValueError:
-    return ValueError(
+    return NoRowsError(
         f"{file_name} has no rows of data. Check that it is the right file, and was saved whole."
     )
 

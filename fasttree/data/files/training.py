@@ -46,8 +46,21 @@ def read_training_data(
         table, roles = read_whole(source, options, roles, n_threads)
     table = _contiguous(table, n_threads)
     pa.default_memory_pool().release_unused()
+    return training_data(table, roles, source.name, table.column_names, task, weight, use)
+
+
+def training_data(
+    table: pa.Table,
+    roles: Roles,
+    file_name: str,
+    suspects: Sequence[str],
+    task: str | None,
+    weight: str | None,
+    use: Sequence[str],
+) -> TrainingData:
+    """Only the target, the weights and the `suspects`, which may be identifiers, have their cells read."""
     target, names = str(roles.target), table.column_names
-    weight = None if weight is None else names[find_name(weight, names, source.name)]
+    weight = None if weight is None else names[find_name(weight, names, file_name)]
     if weight == target:
         raise ValueError(f"Column {quoted(target)} cannot be both the target and the weight.")
 
@@ -56,9 +69,11 @@ def read_training_data(
         for name, column in zip(names, table.columns, strict=True)
         if name not in (target, weight)
     }
-    wanted = {*roles.categorical, *(names[find_name(name, names, source.name)] for name in use)}
+    wanted = {*roles.categorical, *(names[find_name(name, names, file_name)] for name in use)}
     identifiers = {
-        name: why for name in columns if name not in wanted and (why := why_identifier(name, columns[name]))
+        name: why
+        for name in suspects
+        if name in columns and name not in wanted and (why := why_identifier(name, table[name]))
     }
     if len(identifiers) == len(columns):
         # A counter that stands alone is the x of a series.
@@ -69,7 +84,7 @@ def read_training_data(
         cause = (
             "but identifiers; to use one all the same, name it in --use" if columns else "beside the target"
         )
-        raise ValueError(f"{source.name} has no column to learn from {cause}.")
+        raise ValueError(f"{file_name} has no column to learn from {cause}.")
 
     is_blank = table[target].is_null(nan_is_null=True)
     n_blank = pc.sum(is_blank).as_py()
@@ -85,10 +100,11 @@ def read_training_data(
     if n_blank:
         table = table.filter(pc.invert(is_blank))
     y, task, reason = _settle_task(target, table[target], task)
+    weights = None if weight is None else table[weight]
     return TrainingData(
         X=table.select([name for name in columns if name not in identifiers]),
         y=pa.Table.from_arrays([y], names=[target]),
-        weights=None if weight is None else table[weight],
+        weights=weights,
         task=task,
         task_reason=reason,
         left_out=dict.fromkeys(roles.ignore, "as --ignore asks") | identifiers,

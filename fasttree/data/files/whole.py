@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from fasttree.data.files.delimited import DECIMAL, TEXT, WHOLE, DelimitedFile
 from fasttree.data.files.kinds import ColumnReader
-from fasttree.data.files.layout import find_layout, no_rows
+from fasttree.data.files.layout import Layout, find_layout, no_rows
 from fasttree.data.files.names import find_name
 from fasttree.data.files.options import FileOptions, note
 from fasttree.data.files.source import Source
@@ -60,10 +60,26 @@ def read_whole(source: Source, options: FileOptions, roles: Roles, n_threads: in
 
 
 def _read_text(source: Source, options: FileOptions, roles: Roles, n_threads: int) -> tuple[pa.Table, Roles]:
+    table, roles, layout = parse_text(source, options, roles, n_threads)
+    columns = dict(zip(table.column_names, table.columns, strict=True))
+
+    def read_column(name: str) -> pa.ChunkedArray:
+        return read_text_column(name, columns[name], options, layout.decimal, roles)
+
+    text_names = [name for name, column in columns.items() if column.type == TEXT]
+    columns.update(zip(text_names, map_on_threads(read_column, text_names, n_threads), strict=True))
+    table = pa.Table.from_arrays(list(columns.values()), names=list(columns))
+    return table.drop_columns(empty_unnamed(table, layout, roles)), roles
+
+
+def parse_text(
+    source: Source, options: FileOptions, roles: Roles, n_threads: int, as_text: Collection[str] = ()
+) -> tuple[pa.Table, Roles, Layout]:
+    """The columns that are not ignored, as plain numbers or else as text that is still to be read."""
     layout = find_layout(source, options, [roles.target] if roles.target else [])
     roles = roles.resolved(layout.names, source.name)
     file = DelimitedFile(source, layout, options)
-    as_text = {*roles.categorical, *roles.ignore}
+    as_text = {*as_text, *roles.categorical, *roles.ignore}
     types = [
         TEXT if name in as_text else guess
         for name, guess in zip(layout.names, file.guess_types(), strict=True)
@@ -72,22 +88,22 @@ def _read_text(source: Source, options: FileOptions, roles: Roles, n_threads: in
     if _ends_in_totals(table):
         note(f"The last row of {source.name} holds totals, and is left out.")
         table = table.slice(0, table.num_rows - 1)
+    return table.rename_columns(list(layout.names)).drop_columns(list(set(roles.ignore))), roles, layout
 
-    def read_column(name: str) -> pa.ChunkedArray:
-        reader = ColumnReader(name, options, layout.decimal)
-        read = reader.categories if name in roles.categorical else reader.infer
-        return read(columns[name], name == roles.target)
 
-    columns = dict(zip(layout.names, table.columns, strict=True))
-    for name in roles.ignore:
-        columns.pop(name, None)
-    text_names = [name for name, column in columns.items() if column.type == TEXT]
-    columns.update(zip(text_names, map_on_threads(read_column, text_names, n_threads), strict=True))
-    for position in sorted(layout.unnamed, reverse=True):
-        name = layout.names[position]
-        if name in columns and columns[name].null_count == table.num_rows and name != roles.target:
-            del columns[name]
-    return pa.Table.from_arrays(list(columns.values()), names=list(columns)), roles
+def read_text_column(
+    name: str, cells: pa.ChunkedArray, options: FileOptions, decimal: str | None, roles: Roles
+) -> pa.ChunkedArray:
+    reader = ColumnReader(name, options, decimal)
+    read = reader.categories if name in roles.categorical else reader.infer
+    return read(cells, name == roles.target)
+
+
+def empty_unnamed(table: pa.Table, layout: Layout, roles: Roles) -> list[str]:
+    """The columns that have neither a name nor a value."""
+    unnamed = {layout.names[position] for position in layout.unnamed} - {roles.target}
+    columns = zip(table.column_names, table.columns, strict=True) if unnamed else ()
+    return [name for name, column in columns if name in unnamed and column.null_count == table.num_rows]
 
 
 def _parse_all(file: DelimitedFile, types: list[pa.DataType], n_threads: int, file_name: str) -> pa.Table:

@@ -1,0 +1,65 @@
+"""`fasttree fit --scheduler`: DATA is a pattern, and the workers read the files that it matches."""
+
+from __future__ import annotations
+
+import argparse
+import glob
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+
+from fasttree.cli.arguments import file_options
+from fasttree.cli.paths import check_output
+from fasttree.data.files.training import TrainingData, training_data
+from fasttree.data.files.whole import Roles
+
+_SECONDS_TO_CONNECT = 10
+
+
+@contextmanager
+def read_on_cluster(arguments: argparse.Namespace) -> Iterator[TrainingData]:
+    """The data, whose `X` stays on the workers for as long as the block lasts."""
+    if not all(map(find_spec, ["dask", "distributed", "pandas"])):
+        raise ValueError("--scheduler needs Dask. Install it with: pip install 'fasttree[dask]'")
+    from distributed import Client
+
+    from fasttree.distributed.cluster import Cluster, ClusterError
+    from fasttree.distributed.files import read_files
+
+    paths = _matching_files(arguments.data)
+    if arguments.output is not None:
+        check_output(arguments.output, *paths)
+    try:
+        client = Client(arguments.scheduler, timeout=_SECONDS_TO_CONNECT)
+    except (OSError, ValueError) as error:
+        raise ValueError(
+            f"Cannot reach a scheduler at {arguments.scheduler} ({error}). "
+            "Give the address that `dask scheduler` prints."
+        ) from None
+    try:
+        with client, Cluster() as cluster:
+            roles = Roles(arguments.target, arguments.categorical, arguments.ignore)
+            table, roles = read_files(cluster, paths, arguments.data, file_options(arguments), roles)
+            yield training_data(
+                table,
+                roles,
+                arguments.data,
+                table.suspects(),
+                arguments.task,
+                arguments.weight,
+                arguments.use,
+            )
+    except ClusterError as error:
+        raise ValueError(str(error)) from None
+
+
+def _matching_files(pattern: str) -> list[str]:
+    """In the order of their names, with part.2 before part.10."""
+    from dask.utils import natural_sort_key
+
+    path = os.path.expanduser(pattern)
+    found = [path] if os.path.isfile(path) else filter(os.path.isfile, glob.glob(path, recursive=True))
+    if not (paths := sorted({os.path.abspath(each) for each in found})):
+        raise ValueError(f"No file matches {pattern}. Give a pattern in quotes, such as 'data/*.parquet'.")
+    return sorted(paths, key=natural_sort_key)
