@@ -1,3 +1,5 @@
+from libc.stdint cimport uint8_t
+
 from .frontier cimport Level
 from .lane cimport Lane, Run
 from .memory cimport Buffer
@@ -6,8 +8,8 @@ from .scan cimport Bins, Rows
 
 cdef struct CountScratch:
     Buffer runs, counts   # a lane's next ones
-    Buffer histogram      # all zero between uses
-    Buffer sibling, sums, keys, positions
+    Buffer histogram, sibling, sums, keys, positions
+    uint8_t[256] codes
 
 
 cdef int start_counts(Lane* lane, const Level* root) except -1 nogil

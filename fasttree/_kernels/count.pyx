@@ -3,6 +3,7 @@
 from libc.stdint cimport UINT64_MAX, int32_t, uint8_t, uint64_t
 from libc.string cimport memcpy, memset
 
+from .cells cimport CATEGORY
 from .criteria cimport CHANNELS, COUNT, WEIGHT
 from .frontier cimport ClassRun, Node, weight_at, width_of
 from .lane cimport runs_of, swap_buffers
@@ -137,17 +138,16 @@ cdef inline int reserve_bins(
 
 cdef inline void close_bins(Bins* bins, Py_ssize_t n_bins) noexcept nogil:
     bins.n_blank = bins.keys[n_bins - 1] == UINT64_MAX
-    bins.n_known = n_bins - bins.n_blank
+    bins.n_known, bins.counts = n_bins - bins.n_blank, NULL
 
 
-cdef inline int32_t read_counts(const int32_t* counts, Py_ssize_t n_classes, double* sums) noexcept nogil:
+cdef inline void read_counts(const int32_t* counts, Py_ssize_t n_classes, double* sums) noexcept nogil:
     cdef int32_t n_rows = 0
     cdef Py_ssize_t label
     for label in range(n_classes):
         sums[CHANNELS + label] = counts[label]
         n_rows += counts[label]
     sums[COUNT] = sums[WEIGHT] = n_rows
-    return n_rows
 
 
 cdef inline void add_rows(
@@ -197,55 +197,59 @@ cdef inline Py_ssize_t list_seen(const uint8_t* seen, Py_ssize_t n_codes, uint8_
     return n_seen
 
 
+cdef inline Py_ssize_t list_counted(
+    const int32_t* counts, Py_ssize_t n_codes, Py_ssize_t n_classes, uint8_t* codes
+) noexcept nogil:
+    cdef Py_ssize_t code, label, n_listed = 0
+    for code in range(n_codes):
+        for label in range(n_classes):
+            if counts[code * n_classes + label]:
+                codes[n_listed] = code
+                n_listed += 1
+                break
+    return n_listed
+
+
 cdef int count_bins(
     const Lane* lane, const Run* run, const Level* level, CountScratch* scratch, Bins* bins
 ) except -1 nogil:
     """The bins that a node has, of a column of byte codes."""
     cdef const Node* node = &level.nodes[run.node]
-    cdef Py_ssize_t index, code, n_bins = 0, n_classes = node.n_classes, width = width_of(node)
+    cdef Py_ssize_t index, n_bins, n_classes = node.n_classes, width = width_of(node)
     cdef bint is_whole = level.weights == NULL and n_classes > 0
     cdef size_t size = lane.n_bins * (n_classes * sizeof(int32_t) if is_whole else width * sizeof(double))
-    cdef int32_t* counts
-    reserve_bins(scratch, lane.n_bins, width, bins)
-    if run.start >= 0 or is_whole and lane.n_bins == 2:
-        if run.start >= 0:
-            counts = <int32_t*>lane.counts.data + run.start
-        else:
-            counts = <int32_t*>reserve(&scratch.sibling, size)
-            count_classes(lane, level, node, counts)
-        for code in range(lane.n_bins):
-            bins.keys[n_bins] = lane.keys[code]
-            n_bins += read_counts(counts + code * n_classes, n_classes, bins.sums + n_bins * width) > 0
-        close_bins(bins, n_bins)
-        return 0
-
-    if size >= scratch.histogram.capacity:
-        reserve(&scratch.histogram, size)
-        memset(scratch.histogram.data, 0, scratch.histogram.capacity)
-    cdef char* histogram = <char*>scratch.histogram.data
+    cdef void* histogram = reserve(&scratch.histogram, size)
+    cdef uint8_t* codes = scratch.codes
     cdef uint8_t[MAX_BINS] seen
-    cdef uint8_t[MAX_BINS] codes
-    memset(seen, 0, MAX_BINS)
-    if is_whole:
-        tally_rows(lane, level, node, <int32_t*>histogram, seen)
-    elif level.weights == NULL:  # each call is compiled for its own constants
-        add_rows(lane, level, node, NULL, level.amounts, <double*>histogram, seen)
+    if run.start >= 0:
+        histogram = <int32_t*>lane.counts.data + run.start
+        n_bins = list_counted(<int32_t*>histogram, lane.n_bins, n_classes, codes)
+    elif is_whole and lane.n_bins == 2:
+        count_classes(lane, level, node, <int32_t*>histogram)
+        n_bins = list_counted(<int32_t*>histogram, 2, n_classes, codes)
     else:
-        add_rows(lane, level, node, level.weights, level.amounts, <double*>histogram, seen)
-    n_bins = list_seen(seen, lane.n_bins, codes)
+        memset(histogram, 0, size)
+        memset(seen, 0, MAX_BINS)
+        if is_whole:
+            tally_rows(lane, level, node, <int32_t*>histogram, seen)
+        elif level.weights == NULL:  # each call is compiled for its own constants
+            add_rows(lane, level, node, NULL, level.amounts, <double*>histogram, seen)
+        else:
+            add_rows(lane, level, node, level.weights, level.amounts, <double*>histogram, seen)
+        n_bins = list_seen(seen, lane.n_bins, codes)
+
+    reserve_bins(scratch, n_bins, width, bins)
     for index in range(n_bins):
         bins.keys[index] = lane.keys[codes[index]]
-        if is_whole:
-            read_counts(<int32_t*>histogram + codes[index] * n_classes, n_classes, bins.sums + index * width)
-        else:
-            memcpy(bins.sums + index * width, <double*>histogram + codes[index] * width, width * sizeof(double))
-    if size < 256 * <size_t>n_bins:  # one long fill beats many short ones
-        memset(histogram, 0, size)
-    else:
-        size //= lane.n_bins
-        for index in range(n_bins):
-            memset(histogram + codes[index] * size, 0, size)
     close_bins(bins, n_bins)
+    if is_whole and lane.column.kind != CATEGORY:
+        bins.counts, bins.codes = <int32_t*>histogram, codes
+    elif is_whole:
+        for index in range(n_bins):
+            read_counts(<int32_t*>histogram + codes[index] * n_classes, n_classes, bins.sums + index * width)
+    else:
+        for index in range(n_bins):
+            memcpy(bins.sums + index * width, <double*>histogram + codes[index] * width, width * sizeof(double))
     return 0
 
 

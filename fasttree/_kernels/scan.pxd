@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint64_t
 
 from .cells cimport Column, key_at
 from .criteria cimport Scorer
@@ -18,6 +18,9 @@ cdef struct Bins:  # the sums of each distinct value of one column in a node, as
     double* sums
     uint64_t* keys
     Py_ssize_t n_known, n_blank
+    # Whole counts of a numeric column are not turned into `sums`, since a scan skips most of them.
+    const int32_t* counts  # [code, label], or NULL
+    const uint8_t* codes   # by bin
 
 
 ctypedef fused Items:

@@ -5,7 +5,7 @@ win. Rows carry no values: whether two neighbours differ is looked up only for a
 """
 
 from libc.math cimport INFINITY, sqrt
-from libc.stdint cimport UINT64_MAX
+from libc.stdint cimport UINT64_MAX, uint8_t
 from libc.string cimport memcpy
 
 from .candidates cimport NO_BRANCH
@@ -38,10 +38,42 @@ cdef void sum_items(
     cdef Py_ssize_t index
     if Items is Rows:
         sum_rows(items, first, last, sums, width)
+    elif items.counts != NULL and last - first == BLOCK_BINS:
+        sum_counts(items, first, BLOCK_BINS, sums, width)  # compiled with its loop unrolled
+    elif items.counts != NULL:
+        sum_counts(items, first, last - first, sums, width)
     else:
         clear_sums(sums, width)
         for index in range(first, last):
             add_sums(sums, items.sums + index * width, width)
+
+
+cdef inline void sum_counts(
+    const Bins* bins, Py_ssize_t first, Py_ssize_t n_bins, double* sums, Py_ssize_t width
+) noexcept nogil:
+    cdef Py_ssize_t index, label, n_classes = width - CHANNELS
+    cdef const int32_t* counts = bins.counts
+    cdef const uint8_t* codes = bins.codes + first
+    cdef int32_t count, n_rows = 0
+    for label in range(n_classes):
+        count = 0
+        for index in range(n_bins):
+            count += counts[codes[index] * n_classes + label]
+        sums[CHANNELS + label] = count
+        n_rows += count
+    sums[COUNT] = sums[WEIGHT] = n_rows
+
+
+cdef inline void add_bin(const Bins* bins, Py_ssize_t index, double* sums, Py_ssize_t width) noexcept nogil:
+    if bins.counts == NULL:
+        add_sums(sums, bins.sums + index * width, width)
+        return
+    cdef const int32_t* counts = bins.counts + bins.codes[index] * (width - CHANNELS)
+    cdef int32_t n_rows = 0
+    for index in range(width - CHANNELS):
+        sums[CHANNELS + index] += counts[index]
+        n_rows += counts[index]
+    sums[COUNT] = sums[WEIGHT] = sums[COUNT] + n_rows
 
 
 cdef inline void sum_rows(
@@ -334,7 +366,7 @@ cdef void scan_bins(const Scorer* scorer, const Bins* bins, double* left, Cut* c
         else:
             running = left
         for index in range(first, last):
-            add_sums(running, bins.sums + index * width, width)
+            add_bin(bins, index, running, width)
             try_cut(scorer, running, bins.keys[index], bins.keys[index + 1], cut)
 
 
@@ -393,13 +425,16 @@ cdef inline void scan_items(
 
 cdef Py_ssize_t count_cuts(const Scorer* scorer, const Items* items) noexcept nogil:
     """How many cuts between known values leave both branches large enough."""
-    cdef Py_ssize_t index, n_cuts = 0
+    cdef Py_ssize_t index, label, n_cuts = 0, n_classes = scorer.width - CHANNELS
     cdef double n_rows = 0, weight = 0, zero_weight = scorer.total[WEIGHT]
     cdef uint64_t key, previous = 0, zero = number_key(0)
     if Items is Bins:
         for index in range(items.n_known - 1):
-            n_rows += items.sums[index * scorer.width + COUNT]
-            weight += items.sums[index * scorer.width + WEIGHT]
+            if items.counts == NULL:
+                n_rows += items.sums[index * scorer.width + COUNT]
+                weight += items.sums[index * scorer.width + WEIGHT]
+            for label in range(0 if items.counts == NULL else n_classes):
+                weight = n_rows = n_rows + items.counts[items.codes[index] * n_classes + label]
             n_cuts += both_large_enough(scorer, n_rows, weight)
     else:
         for index in range(items.n_known if items.n_zero else 0):

@@ -11,8 +11,8 @@ MAX_COLUMNS = 50_000_000
 MAX_CLASSES = 1_000_000
 MAX_CLASS_CELLS = 50_000_000  # in a table of categories by classes, or of costs
 MAX_MODEL_BYTES = 2**31
-# Between these, squares and their sums neither overflow nor vanish.
-LARGEST, SMALLEST = 1e100, 1e-100
+# Between these, fourth powers and their weighted sums neither overflow nor vanish.
+LARGEST, SMALLEST = 1e60, 1e-60
 HEAVIEST, LIGHTEST = 1e50, 1e-50
 
 
