@@ -107,13 +107,17 @@ class Cluster:
 
     def answers(self, calls: Sequence[Any], workers: Collection[str]) -> list[Any]:
         """The results of calls to the actors on `workers`."""
-        for call in calls:
-            while not call.done():
-                try:
-                    call.result(_POLL)
-                except DaskTimeoutError:
-                    self._check(workers)
-        return [call.result() for call in calls]
+        try:
+            for call in calls:
+                while not call.done():
+                    try:
+                        call.result(_POLL)
+                    except DaskTimeoutError:
+                        self._check(workers)
+            return [call.result() for call in calls]
+        except OSError as error:  # seen here first, so the scheduler is given time to miss the worker
+            time.sleep(_POLL)
+            raise _WorkerLost from error
 
     def surviving(self, job: Callable[[list[str]], Result]) -> Result:
         """Run `job` on the workers. Dask recomputes a lost task but not a lost actor, so the job restarts."""
@@ -123,11 +127,9 @@ class Cluster:
                 return job(workers)
             except _WorkerLost:
                 continue
-            except Exception as error:
-                # A broken connection can be seen here before the scheduler has missed the worker.
-                if not isinstance(error, OSError) and set(workers) <= set(self._workers()):
+            except Exception:  # Dask reports a lost actor in several ways
+                if set(workers) <= set(self._workers()):
                     raise
-                time.sleep(_POLL)
         raise ClusterError(f"Workers died in each of {MAX_LOSSES + 1} attempts to fit. {_MORE_MEMORY}")
 
     def _keep(self, futures: list[Future]) -> list[Future]:

@@ -8,10 +8,13 @@ from functools import partial
 from typing import Any
 
 import dask
+import dask.dataframe as dd
 import pandas as pd
 
 from fasttree.distributed.cluster import Cluster
 from fasttree.distributed.source import ClusterTable
+
+_LAZY = dd.Series | dd.DataFrame
 
 
 @contextmanager
@@ -19,7 +22,7 @@ def open_frame(X: Any, categorical_features: Any, *vectors: Any) -> Iterator[tup
     """`X` on the workers, its `learn`, and then `vectors`, such as the target, in this process."""
     with Cluster() as cluster:
         # Computed together, so that they share one reading of a file and one order after a shuffle.
-        lazy = [vector for vector in vectors if dask.is_dask_collection(vector)]
+        lazy = [vector for vector in vectors if isinstance(vector, _LAZY)]
         partitions, *held = cluster.partitions([X, *lazy])
         table = ClusterTable(cluster, partitions, categorical_features)
         gathered = iter([_join(cluster.gather(futures)) for futures in held])
@@ -27,7 +30,7 @@ def open_frame(X: Any, categorical_features: Any, *vectors: Any) -> Iterator[tup
         yield (
             table,
             table.learn,
-            *(next(gathered) if dask.is_dask_collection(each) else each for each in vectors),
+            *(next(gathered) if isinstance(each, _LAZY) else each for each in vectors),
         )
 
 
