@@ -15,4 +15,6 @@ class Rules:
         min_weight_in_leaf: float = ...,
         min_gain: float = ...,
         min_cases: float = ...,
+        charges_by_gap: bool = ...,
+        leaves_per_weight: float = ...,
     ) -> None: ...

@@ -1,21 +1,22 @@
 """One column's best split of one node, under an algorithm's rules."""
 
-from libc.math cimport log2
-from libc.stdint cimport uint8_t
+from libc.math cimport INFINITY, log2
+from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
 from .absolute cimport best_absolute_cut, best_absolute_subset
 from .candidates cimport Candidate, Category, categories_of, new_candidate
-from .cells cimport CATEGORY, key_number
+from .cells cimport CATEGORY, EXACT_INT64, ORDERED, key_number, number_key
 from .count cimport count_bins, group_rows, line_up, release_count_scratch
 from .criteria cimport (
     ABSOLUTE_ERROR, CHANNELS, COUNT, ENTROPY, GINI, SQUARED_ERROR, WEIGHT, Scorer, entropy_terms,
     purity_of, subtract_sums,
 )
 from .frontier cimport Node, totals_of, width_of
+from .grouping cimport Limits, Partition, best_partition
 from .memory cimport release, reserve
-from .rules cimport BRANCH_EACH
-from .scan cimport SCAN_VECTORS, Bins, Cut, Items, Rows, best_cut, count_cuts, sum_items
+from .rules cimport BRANCH_EACH, JOIN_ALIKE
+from .scan cimport SCAN_VECTORS, Bins, Cut, Items, Rows, best_cut, count_cuts, row_key, sum_items
 from .subsets cimport best_subset
 
 cdef enum:
@@ -79,13 +80,29 @@ cdef int report_cut(Search* search, Rules rules, const Job* job, const Cut* cut)
     return 0
 
 
+cdef inline double gaps_in_range(const Job* job, const Items* items, const Cut* cut) noexcept nogil:
+    """How many gaps as wide as the cut's would span the node's values."""
+    cdef uint64_t lowest, highest
+    if Items is Bins:
+        lowest, highest = items.keys[0], items.keys[items.n_known - 1]
+    else:
+        lowest, highest = row_key(items, 0), row_key(items, items.n_known - 1)
+        if items.n_zero:
+            lowest, highest = min(lowest, number_key(0)), max(highest, number_key(0))
+    if job.lane.column.storage == EXACT_INT64:
+        return <double>(highest - lowest) / <double>(cut.high - cut.low)
+    cdef double n_gaps = (key_number(highest) - key_number(lowest)) / (key_number(cut.high) - key_number(cut.low))
+    return n_gaps if n_gaps >= 1 else INFINITY  # an infinite value gives no scale
+
+
 cdef inline int search_cuts(Search* search, Rules rules, Job* job, const Items* items) except -1 nogil:
     cdef Scorer* scorer = &job.scorer
-    cdef double least_side
+    cdef double least_side, n_cuts
+    cdef bint is_ordered = job.lane.column.kind == ORDERED
     cdef Cut cut
     set_aside_blanks(job, rules, items)
     if rules.min_cases:  # C4.5 asks for a tenth of an average class on each side, within limits
-        least_side = 0.1 * scorer.total[WEIGHT] / search.level.n_classes
+        least_side = 0 if rules.charges_by_gap and is_ordered else 0.1 * scorer.total[WEIGHT] / search.level.n_classes
         least_side = rules.min_cases if least_side <= rules.min_cases else min(least_side, 25)
         scorer.min_weight = max(scorer.min_weight, least_side * (1 - SLACK))
         if scorer.total[COUNT] < 2 * least_side * (1 - SLACK):
@@ -94,7 +111,10 @@ cdef inline int search_cuts(Search* search, Rules rules, Job* job, const Items* 
         scorer, items, job.blanks if rules.learns_blanks else NULL, search.bars[job.node_index], job.scratch
     )
     if cut.found and rules.min_cases:  # and charges the bits that it takes to name the cut
-        cut.gain -= log2(count_cuts(scorer, items))
+        n_cuts = count_cuts(scorer, items)
+        if rules.charges_by_gap and not is_ordered:
+            n_cuts = min(n_cuts, gaps_in_range(job, items, &cut))
+        cut.gain -= log2(n_cuts)
         cut.found = cut.gain > scorer.tolerance
     return report_cut(search, rules, job, &cut) if cut.found else 0
 
@@ -125,6 +145,31 @@ cdef int search_branch_each(Search* search, Rules rules, const Job* job, const B
     for index in range(bins.n_known):
         categories[index] = Category(<int>key_number(bins.keys[index]), index)
         candidate.split_info += information(job, bins.sums[index * job.scorer.width + WEIGHT])
+    return 0
+
+
+cdef int search_joined(Search* search, Rules rules, const Job* job, const Bins* bins) except -1 nogil:
+    cdef Py_ssize_t index, n_bins = bins.n_known
+    cdef int32_t* branches = <int32_t*>reserve(&search.sides, n_bins * sizeof(int32_t))
+    cdef Limits limits = Limits(job.node.weight, 0, rules.min_cases * (1 - SLACK), n_bins)
+    cdef Partition best
+    if n_bins < 2:
+        return 0
+    if job.blanks != NULL:
+        limits.blank_info = information(job, job.blanks[WEIGHT])
+    if rules.leaves_per_weight:
+        limits.max_groups = <Py_ssize_t>min(rules.leaves_per_weight * job.node.weight + 1.5, n_bins)
+    best_partition(&job.scorer, bins.sums, n_bins, &limits, &best, branches, &search.spare)
+    if not best.n_groups:
+        return 0
+    cdef double gain = best.gain - best.bits * job.node.weight / job.scorer.total[WEIGHT]
+    if not gain > search.bars[job.node_index]:
+        return 0
+    cdef Candidate* candidate = report(search, rules, job, gain, n_bins)
+    cdef Category* categories = categories_of(&search.findings, candidate)
+    candidate.n_branches, candidate.split_info = best.n_groups, best.split_info
+    for index in range(n_bins):
+        categories[index] = Category(<int>key_number(bins.keys[index]), branches[index])
     return 0
 
 
@@ -175,6 +220,8 @@ cdef inline int search_categories(
     set_aside_blanks(job, rules, bins)
     if rules.grouping == BRANCH_EACH:
         return search_branch_each(search, rules, job, bins)
+    if rules.grouping == JOIN_ALIKE:
+        return search_joined(search, rules, job, bins)
     return search_subsets(search, rules, job, bins, rows)
 
 
