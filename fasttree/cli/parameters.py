@@ -20,7 +20,7 @@ _CLASS_NAMES = {
     ("c45", "classification"): "C45Classifier",
     ("c50", "classification"): "C50Classifier",
 }
-_ESTIMATORS = {key: getattr(fasttree, name) for key, name in _CLASS_NAMES.items() if hasattr(fasttree, name)}
+_ESTIMATORS = {key: getattr(fasttree, name) for key, name in _CLASS_NAMES.items()}
 ALGORITHMS = tuple(dict.fromkeys(algorithm for algorithm, _ in _ESTIMATORS))
 
 _SHORT_FLAGS = {"max_leaf_nodes": "--max-leaves", "n_jobs": "--jobs"}
@@ -57,6 +57,7 @@ _HELP = {
     "trials": "boost this many trees",
     "rules": "learn a rule set",
     "subsets": "group categories",
+    "global_pruning": "give up a standard error of training accuracy for a smaller tree",
     "winnow": "drop unhelpful columns first",
 }
 

@@ -12,6 +12,8 @@ from fasttree.data.files.training import TrainingData
 from fasttree.data.schema import ColumnType, Kind
 from fasttree.estimators.summary import Summary
 from fasttree.export.values import word_count, word_value
+from fasttree.export.voting import word_members, word_size
+from fasttree.model.voting import VotingModel
 
 _ALGORITHM_NAMES = {"cart": "CART", "id3": "ID3", "c45": "C4.5", "c50": "C5.0"}
 _KIND_NAMES = {
@@ -36,7 +38,9 @@ def fit_screen(
     algorithm: str, model: Any, data: TrainingData, summary: Summary, output: str | None
 ) -> list[str]:
     tree_lines, is_whole = _top_of_tree(model)
-    size = f"{word_count(model.get_n_leaves(), 'leaf', 'leaves')}, depth {model.get_depth()}"
+    kind, size = "tree", f"{word_count(model.get_n_leaves(), 'leaf', 'leaves')}, depth {model.get_depth()}"
+    if isinstance(model.model_, VotingModel):
+        kind, size = "model", f"{word_members(model.model_)}, {word_size(model.model_)}"
     pruning = ", pruned by cross-validation" if hasattr(model, "cv_results_") else ""
     if output is None:
         last = "The model was not saved; add -o model.json to keep it."
@@ -47,7 +51,7 @@ def fit_screen(
         "",
         *_column_lines(model, data),
         "",
-        f"{_ALGORITHM_NAMES[algorithm]} tree: {size}{pruning}" + ("" if is_whole else ". Its top:"),
+        f"{_ALGORITHM_NAMES[algorithm]} {kind}: {size}{pruning}" + ("" if is_whole else ". Its top:"),
         *(f"  {line}" for line in tree_lines),
         "",
         *_score_lines(summary),
@@ -163,7 +167,7 @@ def _score_lines(summary: Summary) -> list[str]:
 
 
 def _single_leaf_advice(model: Any, summary: Summary) -> list[str]:
-    if model.get_n_leaves() > 1:
+    if model.get_depth() > 0:
         return []
     if summary.rarest_share == 1 or (summary.measure in ("rmse", "mae") and summary.baseline == 0):
         return ["The tree is one leaf: the target is the same in every row."]

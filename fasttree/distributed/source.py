@@ -20,7 +20,7 @@ from fasttree.distributed.cluster import Cluster
 from fasttree.distributed.parts import agree, survey_of, type_part
 from fasttree.distributed.routes import Packed, pack, positions_of
 from fasttree.distributed.worker import ColumnGroup, cut_piece, find_ends, find_outcomes
-from fasttree.learning.learner import STANDARD_ERRORS, learn
+from fasttree.learning.learner import learn
 from fasttree.learning.settings import Learned, Settings
 from fasttree.model.model import TreeModel
 from fasttree.model.prediction import Paths
@@ -47,7 +47,7 @@ class ClusterTable:
     def learn(self, target: Target, settings: Settings, validation: tuple[Columns, Target] | None) -> Learned:
         def attempt(workers: list[str]) -> Learned:
             with Cluster() as cluster:
-                source = ClusterSource(self, cluster, workers, settings.prune not in STANDARD_ERRORS)
+                source = ClusterSource(self, cluster, workers, settings.grows_one_tree)
                 return learn(source, target, settings, validation)
 
         return self.cluster.surviving(attempt)

@@ -27,6 +27,7 @@ from fasttree.growth.table import Table
 from fasttree.learning import learn
 from fasttree.learning.settings import Settings
 from fasttree.model.model import TreeModel
+from fasttree.model.voting import VotingModel
 from fasttree.pruning.cost_complexity import pruning_path
 
 Self = TypeVar("Self", bound="TreeEstimator")
@@ -75,7 +76,10 @@ class TreeEstimator(FittedTree):
             with _progress_bar(self.verbose) as progress:
                 settings = self._settings(columns.schema, task, n_threads, progress)
                 learned = learn_from(task.target, settings, validation)
-        self._adopt(TreeModel(learned.tree, columns.schema, task.classes, task.costs, target_name))
+        meaning: Any = columns.schema, task.classes, task.costs, target_name
+        self._adopt(
+            VotingModel(learned.members, *meaning) if learned.members else TreeModel(learned.tree, *meaning)
+        )
         self._keep_cv_results(learned.ccp_alpha, learned.cv_results)
         return self
 
@@ -88,6 +92,7 @@ class TreeEstimator(FittedTree):
 
     def apply(self, X: Any) -> np.ndarray:
         """The node at which each row ends; the heaviest, if blanks divide the row."""
+        self._one_tree("apply")
         if is_lazy(X):
             return self._lazily(self.apply, X)
         columns = self._conform(X)
@@ -97,16 +102,16 @@ class TreeEstimator(FittedTree):
         """A SciPy sparse matrix of rows by nodes, with the share of each row that visits each node."""
         from scipy.sparse import csr_matrix
 
-        columns = self._conform(X)
+        tree, columns = self._one_tree("decision_path").tree, self._conform(X)
         starts, nodes, shares = self._predictor.paths(columns)
-        return csr_matrix((shares, nodes, starts), shape=(columns.n_rows, self.model_.tree.n_nodes))
+        return csr_matrix((shares, nodes, starts), shape=(columns.n_rows, tree.n_nodes))
 
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
         """The `ccp_alphas` at which the tree shrinks, and its leaves' `impurities` at each."""
         unpruned = type(self)(**self.get_params()).set_params(ccp_alpha=0.0)
         if self.prune in CROSS_VALIDATED:
             unpruned.set_params(**self._without_cross_validation())
-        model = unpruned.fit(X, y, sample_weight).model_
+        model = unpruned.fit(X, y, sample_weight)._one_tree("cost_complexity_pruning_path")
         alphas, impurities = pruning_path(model.tree)
         return Bunch(ccp_alphas=alphas, impurities=impurities)
 
@@ -148,8 +153,7 @@ class TreeEstimator(FittedTree):
 
             if refused := self._needs_one_machine():
                 raise ValueError(
-                    f"{refused} cannot be fitted on a cluster. "
-                    "Use plain CART, ID3 or C4.5, or pass X.compute()."
+                    f"{refused} cannot be fitted on a cluster. Leave it out, or pass X.compute()."
                 )
             return open_frame(X, self.categorical_features, y, weights)
         table = self._read_table(X, n_threads)

@@ -22,6 +22,8 @@ from fasttree.model.model import TreeModel
 from fasttree.model.prediction import Predictor
 from fasttree.model.tree import Tree
 from fasttree.model.validation import validated, without_caches
+from fasttree.model.voting import Model, VotingModel, VotingPredictor
+from fasttree.model.voting_records import validated_voting, voting_without_caches
 from fasttree.pruning.cost_complexity import best_subtree, prune_at
 
 Self = TypeVar("Self", bound="FittedTree")
@@ -30,7 +32,8 @@ Self = TypeVar("Self", bound="FittedTree")
 class FittedTree(Estimator):
     """Everything here is read from `model_`. The exports are imported when they are first used."""
 
-    model_: TreeModel
+    model_: Model
+    _predictor: Any
     n_jobs: int | None
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -39,7 +42,7 @@ class FittedTree(Estimator):
     @property
     def tree_(self) -> Tree:
         """The tree as read-only flat arrays."""
-        tree = self._model.tree
+        tree = self._one_tree("tree_", AttributeError).tree
         if tree.depth.flags.writeable:
             derived = (tree.is_leaf, tree.first_child, tree.parent, tree.depth)
             for owner in (tree, tree.splits, tree.surrogates):
@@ -75,17 +78,22 @@ class FittedTree(Estimator):
     @property
     def feature_importances_(self) -> np.ndarray:
         """Each column's share of the impurity that the splits remove."""
+        if isinstance(self._model, VotingModel):
+            return self._model.importances
         return column_importances(self._model.tree, self.n_features_in_)
 
     def get_depth(self) -> int:
-        return int(self._model.tree.depth[-1])
+        model = self._model
+        return model.depth if isinstance(model, VotingModel) else int(model.tree.depth[-1])
 
     def get_n_leaves(self) -> int:
-        return self._model.tree.n_leaves
+        """For a rule set, its rules. For a boosted model, the sum over its trials."""
+        model = self._model
+        return model.size if isinstance(model, VotingModel) else model.tree.n_leaves
 
     def pruned(self: Self, *, max_leaves: int | None = None, ccp_alpha: float | None = None) -> Self:
         """A copy with the best subtree of at most `max_leaves` leaves, or the one that `ccp_alpha` picks."""
-        model = self._model
+        model = self._one_tree("pruned")
         if max_leaves is not None and ccp_alpha is None:
             check_option("max_leaves", max_leaves, (whole(1),))
             tree = best_subtree(model.tree, min(int(max_leaves), model.tree.n_leaves))
@@ -103,21 +111,28 @@ class FittedTree(Estimator):
     def to_text(self, max_depth: int | None = None) -> str:
         """The tree as indented lines, down to `max_depth`."""
         from fasttree.export.text import to_text
+        from fasttree.export.voting import voting_text
 
         if max_depth is not None:
             check_option("max_depth", max_depth, (whole(0, MAX_ROWS),))
+        if isinstance(self._model, VotingModel):
+            return voting_text(self._model, max_depth)
         return to_text(self._model, max_depth)
 
     def to_rules(self) -> Sequence[Any]:
         """One if-then rule for each leaf."""
         from fasttree.export.rules import to_rules
+        from fasttree.export.voting import voting_rules
 
-        return to_rules(self._model)
+        return voting_rules(self._model) if isinstance(self._model, VotingModel) else to_rules(self._model)
 
     def to_sql(self, dialect: str = "sqlite") -> str:
         """One SQL expression that equals `predict`, for sqlite, duckdb or postgres."""
         from fasttree.export.sql import to_sql
+        from fasttree.export.sql.voting import voting_sql
 
+        if isinstance(self._model, VotingModel):
+            return voting_sql(self._model, dialect)
         return to_sql(self._model, dialect)
 
     def to_dot(self) -> str:
@@ -136,7 +151,7 @@ class FittedTree(Estimator):
         """The same tree as a fitted scikit-learn estimator."""
         from fasttree.export.sklearn import to_sklearn
 
-        return to_sklearn(self._model, getattr(self, "criterion", "entropy"))
+        return to_sklearn(self._one_tree("to_sklearn"), getattr(self, "criterion", "entropy"))
 
     def plot(self, path: str | os.PathLike[str], max_leaves: int | None = 16) -> None:
         """Draw the tree, or the heaviest part of a larger one, in the format that the suffix names."""
@@ -147,10 +162,13 @@ class FittedTree(Estimator):
     def explain(self, row: Any) -> str:
         """The tests that one row passed, in words. It is a list, a dictionary or a table of one row."""
         from fasttree.export.explain import explain
+        from fasttree.export.voting import explain_vote
 
         columns = self._conform(_as_table(row))
         if columns.n_rows != 1:
             raise ValueError(f"explain takes one row, and was given {columns.n_rows:,}.")
+        if isinstance(self._model, VotingModel):
+            return explain_vote(self._model, columns)
         return explain(self._model, columns)
 
     def _repr_svg_(self) -> str | None:
@@ -160,27 +178,40 @@ class FittedTree(Estimator):
 
     def __getstate__(self) -> dict[str, Any]:
         state = {name: value for name, value in vars(self).items() if name != "_predictor"}
-        if "model_" in state:
-            state["model_"] = without_caches(self.model_)
+        if (model := state.get("model_")) is not None:
+            state["model_"] = (
+                voting_without_caches(model) if isinstance(model, VotingModel) else without_caches(model)
+            )
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         if "model_" in state:
-            self._adopt(validated(vars(self).pop("model_")))
+            model = vars(self).pop("model_")
+            self._adopt(validated_voting(model) if isinstance(model, VotingModel) else validated(model))
 
-    def _adopt(self, model: TreeModel) -> None:
+    def _adopt(self, model: Model) -> None:
         self.model_ = model
         self.n_outputs_ = 1
-        self._predictor = Predictor(model)
+        self._predictor = VotingPredictor(model) if isinstance(model, VotingModel) else Predictor(model)
 
     @property
-    def _model(self) -> TreeModel:
+    def _model(self) -> Model:
         try:
             return self.model_
         except AttributeError:
             error = sklearn_exception("NotFittedError", NotFittedError)
             raise error(f"This {type(self).__name__} is not fitted yet. Call fit first.") from None
+
+    def _one_tree(self, name: str, error: type[Exception] = ValueError) -> TreeModel:
+        model = self._model
+        if isinstance(model, TreeModel):
+            return model
+        if model.rule_sets:
+            raise error(f"{name} needs a tree, and this model is made of rules. Fit it with rules=False.")
+        raise error(
+            f"{name} needs one tree, and this model is boosted. Use one of its estimators_, or trials=1."
+        )
 
     def _conform(self, X: Any) -> Columns:
         table = X.columns if isinstance(X, Table) else X

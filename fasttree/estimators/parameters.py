@@ -107,6 +107,11 @@ OPTIONS: dict[str, tuple[Option, ...]] = {
     "subtree_raising": (TRUTH,),
     "above_average_gain": (TRUTH,),
     "textbook": (TRUTH,),
+    "trials": (whole(1, 1000),),
+    "rules": (TRUTH,),
+    "subsets": (TRUTH,),
+    "winnow": (TRUTH,),
+    "global_pruning": (TRUTH,),
 }
 
 

@@ -13,6 +13,8 @@ from fasttree.estimators.protocol import parameter_defaults
 from fasttree.model.json_values import decode_number, decode_typed, encode_number, encode_typed
 from fasttree.model.records import decode_model, encode_model
 from fasttree.model.validation import require
+from fasttree.model.voting import VotingModel
+from fasttree.model.voting_records import decode_voting, encode_voting
 
 if TYPE_CHECKING:
     from fasttree.estimators.base import TreeEstimator
@@ -38,8 +40,9 @@ def save(estimator: TreeEstimator, path: str | os.PathLike[str]) -> None:
         if not isinstance(parameters[name], str | int | np.integer):
             del parameters[name]
     alpha, results = getattr(estimator, "ccp_alpha_", None), getattr(estimator, "cv_results_", None)
+    model = estimator._model
     content = {
-        "model": encode_model(estimator._model),
+        "model": encode_voting(model) if isinstance(model, VotingModel) else encode_model(model),
         "estimator": saved_class.__name__,
         "parameters": {name: _encode_parameter(value) for name, value in parameters.items()},
         "ccp_alpha": None if alpha is None else encode_number(float(alpha)),
@@ -61,7 +64,7 @@ def _decode_estimator(content: Any) -> TreeEstimator:
     parameters = {name: _decode_parameter(value) for name, value in content["parameters"].items()}
     estimator = _CLASSES[content["estimator"]](**parameters)
     estimator._check_parameters()
-    model = decode_model(content["model"])
+    model = (decode_model if "tree" in content["model"] else decode_voting)(content["model"])
     require((model.classes is not None) == (estimator._estimator_type == "classifier"), "the classes")
     estimator._adopt(model)
     if "missing_values" in content:

@@ -16,6 +16,12 @@ from fasttree.model.ragged import owners_of
 _CELLS_AT_ONCE = 1 << 22
 
 
+def word_rows(n_rows: int, weight: float) -> str:
+    if math.isclose(weight, n_rows):
+        return word_count(n_rows, "row")
+    return f"{word_count(n_rows, 'row')}, weight {weight:{',.0f' if weight >= 1000 else '.4g'}}"
+
+
 class Answers:
     """Each node's answer, as a value and in words."""
 
@@ -47,10 +53,7 @@ class Answers:
         return word_value(prediction)
 
     def rows(self, node: int) -> str:
-        n_rows, weight = self._n_rows[node], self._weights[node]
-        if math.isclose(weight, n_rows):
-            return word_count(n_rows, "row")
-        return f"{word_count(n_rows, 'row')}, weight {weight:{',.0f' if weight >= 1000 else '.4g'}}"
+        return word_rows(self._n_rows[node], self._weights[node])
 
     def evidence(self, node: int) -> str:
         """The node's rows, and the share of them that its answer gets right."""

@@ -15,41 +15,56 @@ from fasttree._kernels.nodes import subtree_sums
 from fasttree.export import svg
 from fasttree.export.answers import Answers
 from fasttree.export.conditions import blank_notes, branch_conditions
-from fasttree.export.outline import CLASS_COLOURS, Palette
+from fasttree.export.outline import CLASS_COLOURS, Palette, class_colours, pale_colour
 from fasttree.export.picture import to_svg
 from fasttree.export.rules import to_rules
 from fasttree.export.values import word_count, word_share, word_value
+from fasttree.export.voting import (
+    listed_rules,
+    voting_notes,
+    voting_rules,
+    word_evidence,
+    word_members,
+    word_size,
+)
 from fasttree.model.importance import column_importances
-from fasttree.model.model import TreeModel
+from fasttree.model.rule_set import RuleSet
+from fasttree.model.voting import Model, VotingModel
 
 MAX_RULES = 1000
 MAX_COLUMNS = 50
 
 
-def to_html(model: TreeModel, cv_results: Mapping[str, np.ndarray] | None = None) -> str:
+def to_html(model: Model, cv_results: Mapping[str, np.ndarray] | None = None) -> str:
     """A picture, a tree that folds and unfolds, the rules, the columns that matter and the pruning curve."""
-    tree, answers = model.tree, Answers(model)
-    facts = [word_count(tree.n_leaves, "leaf", "leaves"), f"depth {tree.depth[-1]:,}", answers.rows(0)]
-    title = "Decision tree" + ("" if model.target_name is None else f" for {word_value(model.target_name)}")
+    if isinstance(model, VotingModel):
+        title, facts, notes = word_members(model).capitalize(), [word_size(model)], voting_notes(model)
+        rules, importances, nodes = _votes_table(model), model.importances, _member_records(model)
+        pruning = ""
+    else:
+        tree, answers = model.tree, Answers(model)
+        title, notes = "Decision tree", blank_notes(model)
+        facts = [word_count(tree.n_leaves, "leaf", "leaves"), f"depth {tree.depth[-1]:,}", answers.rows(0)]
+        rules, importances = _rules_table(answers), column_importances(tree, len(model.schema.types))
+        nodes = _node_records(answers, Palette(answers))
+        pruning = "" if cv_results is None else _pruning_section(cv_results, tree.n_leaves)
     page = Template(files("fasttree.export").joinpath("page.html").read_text(encoding="utf-8"))
     return page.substitute(
-        title=escape(title),
+        title=escape(title + ("" if model.target_name is None else f" for {word_value(model.target_name)}")),
         facts=escape(" · ".join(facts)),
         picture=to_svg(model),
-        notes=_notes(blank_notes(model)),
-        rules=_rules_table(answers),
-        importances=_importances_table(model),
-        pruning="" if cv_results is None else _pruning_section(cv_results, tree.n_leaves),
+        notes=_notes(notes),
+        rules=rules,
+        importances=_importances_table(model, importances),
+        pruning=pruning,
         # With "<" escaped, no text can end the script that holds the nodes.
-        nodes=json.dumps(_node_records(answers), ensure_ascii=False, separators=(",", ":")).replace(
-            "<", "\\u003c"
-        ),
+        nodes=json.dumps(nodes, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"),
     )
 
 
-def _node_records(answers: Answers) -> dict[str, list]:
+def _node_records(answers: Answers, palette: Palette) -> dict[str, list]:
     """A list per field. The page builds elements only for the nodes that are unfolded."""
-    model, tree, palette = answers.model, answers.tree, Palette(answers)
+    model, tree = answers.model, answers.tree
     nodes = range(tree.n_nodes)
     inner = np.flatnonzero(~tree.is_leaf).tolist()
     return {
@@ -60,6 +75,52 @@ def _node_records(answers: Answers) -> dict[str, list]:
         "first": tree.first_child.tolist(),
         "count": tree.n_children.tolist(),
     }
+
+
+def _member_records(model: VotingModel) -> dict[str, list]:
+    """Each member's records, below a root of their own if there are several."""
+    colours, _ = class_colours(model.classes, model.class_weights)
+    members = [_rule_records(model, rules, colours) for rules in model.rule_sets]
+    if len(members) == 1:
+        return members[0]
+    for answers in map(Answers, model.trees):
+        palette = Palette(answers)
+        palette.colours = colours
+        members.append(_node_records(answers, palette))
+    root = word_members(model), "", word_size(model), "", 1, len(members)
+    records: dict[str, list] = {field: [value] for field, value in zip(members[0], root, strict=True)}
+    offset = len(members)
+    for trial, member in enumerate(members, 1):
+        member["condition"][0], member["first"] = (
+            f"trial {trial}",
+            [first + offset for first in member["first"]],
+        )
+        offset += len(member["first"]) - 1
+    for field, values in records.items():
+        values += [member[field][0] for member in members]
+        values += [value for member in members for value in member[field][1:]]
+    return records
+
+
+def _rule_records(model: VotingModel, rules: RuleSet, colours: dict[int, str]) -> dict[str, list]:
+    listed, labels = listed_rules(model, rules), [rules.default, *rules.label.tolist()]
+    return {
+        "condition": ["all rows", *(rule.premise for rule in listed)],
+        "answer": [word_value(model.classes[label]) for label in labels],
+        "evidence": ["if no rule applies", *(word_evidence(rules, rule) for rule in range(len(rules)))],
+        "colour": [pale_colour(colours, label) for label in labels],
+        "first": [1] * len(labels),
+        "count": [len(rules)] + [0] * len(rules),
+    }
+
+
+def _votes_table(model: VotingModel) -> str:
+    rules = voting_rules(model)
+    heaviest = sorted(rules, key=lambda rule: -rule.support)[:MAX_RULES]
+    notes = [f"The {MAX_RULES:,} heaviest of {len(rules):,} rules."] * (len(rules) > MAX_RULES)
+    return _notes(notes + rules.notes) + _table(
+        ["If", "Then"], (_row([rule.premise, rule.outcome]) for rule in heaviest)
+    )
 
 
 def _rules_table(answers: Answers) -> str:
@@ -82,8 +143,7 @@ def _rules_table(answers: Answers) -> str:
     return _notes(notes + rules.notes) + _table(["If", "Then", "In training", "May be missing"], rows)
 
 
-def _importances_table(model: TreeModel) -> str:
-    importances = column_importances(model.tree, len(model.schema.types))
+def _importances_table(model: Model, importances: np.ndarray) -> str:
     n_used = np.count_nonzero(importances)
     rows = (
         _row(

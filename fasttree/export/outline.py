@@ -29,6 +29,7 @@ class Box:
     details: list[str]
     node: int | None = None  # None for several branches
     colour: str | None = None  # the answer's; None if the box shows a test
+    answer: str = ""  # that of a node whose title is a test
     folded: bool = False
     bar: list[tuple[str, float]] = field(default_factory=list)  # see `Palette.bars`
     children: list[Box] = field(default_factory=list)
@@ -43,17 +44,15 @@ class Palette:
         if model.classes is None:
             self.lowest, self.highest = float(model.tree.value.min()), float(model.tree.value.max())
             return
-        heaviest = np.argsort(-model.tree.class_weights(np.zeros(1, int))[0], kind="stable")
-        self.colours = dict(zip(sorted(heaviest[: len(CLASS_COLOURS)].tolist()), CLASS_COLOURS, strict=False))
-        self.legend = [(colour, word_value(model.classes[index])) for index, colour in self.colours.items()]
-        if n_others := len(heaviest) - len(self.colours):
-            self.legend.append((OTHER_COLOUR, word_count(n_others, "other class", "other classes")))
+        self.colours, self.legend = class_colours(
+            model.classes, model.tree.class_weights(np.zeros(1, int))[0]
+        )
 
     def colour(self, node: int) -> str:
         """A pale colour, on which dark text stays readable."""
         if self.model.classes is None:
             return _tint(CLASS_COLOURS[0], 0.06 + 0.44 * self._height(node))
-        return _tint(self.colours.get(self.model.labels[node], OTHER_COLOUR), 0.22)
+        return pale_colour(self.colours, self.model.labels[node])
 
     def bars(self, nodes: np.ndarray) -> list[list[tuple[str, float]]]:
         """For each node, colours and shares: its class mix, or how high its answer is among the tree's."""
@@ -79,10 +78,28 @@ class Palette:
         return (float(self.model.tree.value[node]) / 2 - self.lowest / 2) / spread if spread else 1.0
 
 
-def outline(answers: Answers, palette: Palette, max_leaves: int | None) -> list[Box]:
-    """Boxes for the heaviest nodes, parents first, of which at most `max_leaves` have no children."""
+def class_colours(classes: np.ndarray, weights: np.ndarray) -> tuple[dict[int, str], list[tuple[str, str]]]:
+    """The colours of the heaviest classes, and their legend."""
+    heaviest = np.argsort(-weights, kind="stable")
+    colours = dict(zip(sorted(heaviest[: len(CLASS_COLOURS)].tolist()), CLASS_COLOURS, strict=False))
+    legend = [(colour, word_value(classes[index])) for index, colour in colours.items()]
+    if n_others := len(heaviest) - len(colours):
+        legend.append((OTHER_COLOUR, word_count(n_others, "other class", "other classes")))
+    return colours, legend
+
+
+def pale_colour(colours: dict[int, str], label: int) -> str:
+    return _tint(colours.get(label, OTHER_COLOUR), 0.22)
+
+
+def check_max_leaves(max_leaves: int | None) -> None:
     if max_leaves is not None and not (isinstance(max_leaves, Integral) and max_leaves >= 2):
         raise ValueError(f"max_leaves must be None or a whole number of at least 2, not {max_leaves!r}.")
+
+
+def outline(answers: Answers, palette: Palette, max_leaves: int | None) -> list[Box]:
+    """Boxes for the heaviest nodes, parents first, of which at most `max_leaves` have no children."""
+    check_max_leaves(max_leaves)
     model, tree = answers.model, answers.tree
     room = (tree.n_leaves if max_leaves is None else max_leaves) - 1
     # So that one wide split cannot fill the picture.
@@ -107,6 +124,7 @@ def outline(answers: Answers, palette: Palette, max_leaves: int | None) -> list[
             shown.sort(key=lambda child: -tree.weight[child])
             shown, hidden = sorted(shown[: n_boxes - 1]), shown[n_boxes - 1 :]
         room -= n_boxes - 1
+        box.answer = box.title
         box.title, box.details = conditions[0].subject(brief=True), [answers.rows(node)]
         box.colour, box.folded = None, False
         box.children = [answer_box(conditions[child - first].predicate(brief=True), child) for child in shown]

@@ -10,11 +10,10 @@ import numpy as np
 
 from fasttree.data.output import atomic_output
 from fasttree.export import svg
-from fasttree.export.answers import Answers
-from fasttree.export.conditions import blank_notes
-from fasttree.export.outline import Box, Palette, fold_note, outline
+from fasttree.export.outline import Box
+from fasttree.export.sketch import sketch
 from fasttree.export.values import word_value
-from fasttree.model.model import TreeModel
+from fasttree.model.voting import Model
 
 DEFAULT_LEAVES = 16
 MAX_PIXELS = 50_000_000
@@ -22,7 +21,7 @@ MARGIN, GAP, PADDING, STEM = 20, 12, 10, 14
 TITLE_SIZE, SMALL_SIZE, TITLE_LINE, SMALL_LINE, BAR = 14, 11.5, 18, 15, 6
 
 
-def plot(model: TreeModel, path: str | os.PathLike[str], max_leaves: int | None = DEFAULT_LEAVES) -> None:
+def plot(model: Model, path: str | os.PathLike[str], max_leaves: int | None = DEFAULT_LEAVES) -> None:
     """Write the picture in the format that the path's suffix names."""
     suffix = Path(path).suffix.lower()
     if suffix not in (".svg", ".png"):
@@ -34,12 +33,12 @@ def plot(model: TreeModel, path: str | os.PathLike[str], max_leaves: int | None 
         file.write(content)
 
 
-def to_svg(model: TreeModel, max_leaves: int | None = DEFAULT_LEAVES) -> str:
+def to_svg(model: Model, max_leaves: int | None = DEFAULT_LEAVES) -> str:
     """The heaviest part of the tree, with at most `max_leaves` leaves and folded nodes."""
     return _draw(model, max_leaves)[0]
 
 
-def to_png(model: TreeModel, max_leaves: int | None = DEFAULT_LEAVES) -> bytes:
+def to_png(model: Model, max_leaves: int | None = DEFAULT_LEAVES) -> bytes:
     import resvg_py
     from noto_cjk_sans_jp_regular import FONT_PATH
 
@@ -66,15 +65,12 @@ class _Shape:
     y: float = 0  # of its top
 
 
-def _draw(model: TreeModel, max_leaves: int | None) -> tuple[str, float]:
+def _draw(model: Model, max_leaves: int | None) -> tuple[str, float]:
     """The SVG and its area."""
-    answers = Answers(model)
-    palette = Palette(answers)
-    boxes = outline(answers, palette, max_leaves)
+    boxes, legend, notes = sketch(model, max_leaves)
     shapes = _shapes(boxes)
-    notes = fold_note(model, boxes) + blank_notes(model)
     width = max([_place_across(shapes), 240, *(svg.text_width(note, SMALL_SIZE) for note in notes)])
-    elements, top = _legend(model, palette, width)
+    elements, top = _legend(model, legend, width)
     shift = MARGIN + (width - max(shape.x + shape.room / 2 for shape in shapes)) / 2
     bottom = _place_down(shapes, top)
     for shape in shapes:
@@ -140,9 +136,8 @@ def _place_down(shapes: list[_Shape], top: float) -> float:
     return bottom
 
 
-def _legend(model: TreeModel, palette: Palette, width: float) -> tuple[list[str], float]:
+def _legend(model: Model, entries: list[tuple[str, str]], width: float) -> tuple[list[str], float]:
     """The target's name and the classes' colours, and where the tree can start below them."""
-    entries = palette.legend
     if model.target_name is not None:
         entries = [("", word_value(model.target_name)), *entries]
     elements, x, y = [], 0.0, MARGIN + 10.0

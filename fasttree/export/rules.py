@@ -94,14 +94,14 @@ def to_rules(model: TreeModel, wanted: np.ndarray | None = None) -> Rules:
             known = model.schema.types[column].categories
             if tree.multiway[node]:
                 unlisted = _anything_but(Condition(conditions[0].column), conditions, known)
-                stopped = _extend(path, unlisted)
+                stopped = extend_path(path, unlisted)
                 if stopped[unlisted.column].categories:
                     fallbacks.append(replace(_rule(answers, node, stopped), support=0))
             elif conditions[blank := tree.blank_branch[node]].blanks == "pass":
                 # A category that the node never saw goes with the blanks.
                 conditions[blank] = _anything_but(conditions[blank], [conditions[1 - blank]], known)
         children = enumerate(conditions, int(tree.first_child[node]))
-        pending += [(child, _extend(path, condition)) for child, condition in children][::-1]
+        pending += [(child, extend_path(path, condition)) for child, condition in children][::-1]
     return Rules(rules, fallbacks, blank_notes(model, only_if_seen=False))
 
 
@@ -123,7 +123,7 @@ def merge(earlier: Condition, later: Condition) -> Condition:
     return replace(merged, categories=kept, negated=False)
 
 
-def _extend(path: Path, condition: Condition) -> Path:
+def extend_path(path: Path, condition: Condition) -> Path:
     key = condition.terms or condition.column
     return {**path, key: merge(path[key], condition) if key in path else condition}
 

@@ -44,7 +44,7 @@ def grow_c45(
         **size_limits(settings, target),
     )
     choose = BestRatio(
-        enters_mean=_few_categories(source.schema, total_weight(target) if release_8 else np.inf),
+        enters_mean=few_categories(source.schema, total_weight(target) if release_8 else np.inf),
         slack=(MEAN_GAIN_SLACK if release_8 else 0) if settings.above_average_gain else np.inf,
         min_ratio=max(settings.min_gain - RATIO_TOLERANCE, RATIO_TOLERANCE if release_8 else -np.inf),
     )
@@ -70,7 +70,7 @@ class BestRatio:
         return candidates.best(np.where(eligible, ratios, -np.inf), np.full(n_nodes, RATIO_TOLERANCE))
 
 
-def _few_categories(schema: Schema, n_rows: float) -> np.ndarray:
+def few_categories(schema: Schema, n_rows: float) -> np.ndarray:
     """A column with nearly a category per row gains much by chance, and would lift the mean out of reach."""
     few = np.ones(len(schema.types), bool)
     for column in np.flatnonzero(np.frombuffer(schema.kinds, np.uint8) == Kind.CATEGORY):

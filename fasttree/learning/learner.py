@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-
-import numpy as np
+from functools import partial
 
 from fasttree.data.schema import Columns, Target
 from fasttree.growth.local import LocalSource
 from fasttree.growth.source import Source
 from fasttree.growth.table import Table
 from fasttree.learning.c45 import grow_c45
+from fasttree.learning.c50.learner import learn_c50
+from fasttree.learning.c50.tree import grow_c50
 from fasttree.learning.cart import grow_cart
 from fasttree.learning.id3 import grow_id3
 from fasttree.learning.pessimism import prune_errors, with_mean_weight_from_one
@@ -21,7 +22,7 @@ from fasttree.pruning.cross_validation import choose_alpha, count_folds, cross_v
 from fasttree.pruning.held_out import Benefits, Loss, counted_rows, hold_out, measure_benefits, only_rows
 from fasttree.pruning.validated import reduce_error, stop_early
 
-GROWERS = {"cart": grow_cart, "id3": grow_id3, "c45": grow_c45}
+GROWERS = {"cart": grow_cart, "id3": grow_id3, "c45": grow_c45, "c50": grow_c50}
 STANDARD_ERRORS = {"cv": 0, "cv-1se": 1}
 VALIDATED_PRUNERS = {"reduced-error": reduce_error, "early-stop": stop_early}
 
@@ -34,9 +35,17 @@ def learn(
 ) -> Learned:
     source = table
     if isinstance(source, Columns | Table):
-        source = LocalSource(source, settings.n_threads, single_use=settings.prune not in STANDARD_ERRORS)
-    if settings.algorithm == "c45":
+        source = LocalSource(source, settings.n_threads, single_use=settings.grows_one_tree)
+    if settings.algorithm in ("c45", "c50"):
         target = with_mean_weight_from_one(target)
+    if settings.algorithm == "c50":
+        return learn_c50(source, target, settings, partial(_learn_tree, source, validation=validation))
+    return _learn_tree(source, target, settings, validation)
+
+
+def _learn_tree(
+    source: Source, target: Target, settings: Settings, validation: tuple[Columns, Target] | None
+) -> Learned:
     if settings.prune in STANDARD_ERRORS:
         return _prune_by_cross_validation(source, target, settings)
     if settings.prune in VALIDATED_PRUNERS:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fasttree.model.tree import Tree
+from fasttree.model.voting import Member
 
 
 @dataclass(frozen=True)
@@ -45,11 +46,21 @@ class Settings:
 
     # C5.0
     subsets: bool = True
+    trials: int = 1
+    rules: bool = False
+    winnow: bool = False
+    global_pruning: bool = True
+    dropped_columns: tuple[int, ...] = ()  # set by winnowing
+    leaves_per_weight: float = 0.0  # set by boosting, to hold later trees near the size of the first
 
     fold_seed: int = 0  # for folds and held-out rows
     column_seed: int = 0  # for max_features
     n_threads: int = 1
     progress: Callable[[float], None] | None = None  # told the share of the work that is done
+
+    @property
+    def grows_one_tree(self) -> bool:
+        return self.prune not in ("cv", "cv-1se") and self.trials == 1 and not self.winnow
 
 
 @dataclass(frozen=True)
@@ -59,3 +70,6 @@ class Learned:
     # One entry per candidate tree: ccp_alpha, n_leaves, mean_error and standard_error. The error is per
     # unit of weight: the share misclassified, the cost, or the squared (absolute, if so grown) error.
     cv_results: dict[str, np.ndarray] | None = None
+    members: tuple[
+        Member, ...
+    ] = ()  # of a vote, which is then the model, with `tree` the first that was grown

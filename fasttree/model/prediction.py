@@ -60,15 +60,26 @@ class Predictor:
                         model.tree.value[ends.nodes] * ends.shares, ends.starts[:-1]
                     )
                 else:
-                    answers[rows] = model.classes[best_classes(self._mix_classes(ends), model.costs)]
+                    answers[rows] = model.classes[best_classes(self.mix_classes(ends), model.costs)]
         return answers
 
     def probabilities(self, columns: Columns, n_jobs: int | None = 1) -> np.ndarray:
         cells, leaves, unplaced = self._find_leaves(columns, n_jobs)
         probabilities = self._class_shares(leaves)
         for rows, ends in self._trace_ends(cells, unplaced):
-            probabilities[rows] = self._mix_classes(ends)
+            probabilities[rows] = self.mix_classes(ends)
         return probabilities
+
+    def add_votes(
+        self, columns: Columns, node_votes: np.ndarray, votes: np.ndarray, n_jobs: int | None
+    ) -> None:
+        """Add to `votes[row, class]` the vote of each node where the row ends, for that node's label."""
+        cells, leaves, unplaced = self._find_leaves(columns, n_jobs)
+        labels, placed = self.model.labels, np.flatnonzero(leaves >= 0)
+        votes[placed, labels[leaves[placed]]] += node_votes[leaves[placed]]
+        for rows, ends in self._trace_ends(cells, unplaced):
+            places = rows[owners_of(ends.starts)] * votes.shape[1] + labels[ends.nodes]
+            np.add.at(votes.reshape(-1), places, ends.shares * node_votes[ends.nodes])
 
     def apply(self, columns: Columns, n_jobs: int | None = 1) -> np.ndarray:
         """The node at which each row ends, or the largest part of it does."""
@@ -117,7 +128,7 @@ class Predictor:
             return self._all_class_shares.take(nodes, axis=0)
         return _as_shares(tree.class_weights(nodes % tree.n_nodes))
 
-    def _mix_classes(self, ends: Paths) -> np.ndarray:
+    def mix_classes(self, ends: Paths) -> np.ndarray:
         """Each row's class shares. Leaves are read as stored, since one row may end in all of them."""
         tree = self.model.tree
         n_rows, rows = len(ends.starts) - 1, owners_of(ends.starts)

@@ -20,38 +20,48 @@ from fasttree.model.validation import SPLIT_ARRAYS, TREE_ARRAYS, require, valida
 
 
 def encode_model(model: TreeModel) -> dict[str, Any]:
+    return encode_meaning(model) | {"tree": encode_tree(model.tree)}
+
+
+def decode_model(record: Any) -> TreeModel:
+    schema, classes, costs, target_name = decode_meaning(record)
+    tree = decode_tree(record["tree"], 0 if classes is None else len(classes))
+    return validated(TreeModel(tree, schema, classes, costs, target_name))
+
+
+def encode_meaning(model: Any) -> dict[str, Any]:
+    """What any kind of model has beside its arrays."""
     return {
         "columns": encode_schema(model.schema),
         "target_name": model.target_name,
         "classes": None if model.classes is None else encode_typed(model.classes),
         "costs": None if model.costs is None else encode_array(model.costs.ravel()),
-        "tree": encode_tree(model.tree),
     }
 
 
-def decode_model(record: Any) -> TreeModel:
+def decode_meaning(record: Any) -> tuple[Schema, Any, Any, Any]:
+    """The schema, classes, costs and target's name."""
     classes = None if record["classes"] is None else decode_typed(record["classes"], "classes")
     n_classes = 0 if classes is None else len(classes)
     costs = None
     if record["costs"] is not None:
         costs = decode_array(record["costs"], "float64", "costs").reshape(n_classes, n_classes)
-    tree = decode_tree(record["tree"], n_classes)
-    return validated(TreeModel(tree, decode_schema(record["columns"]), classes, costs, record["target_name"]))
+    return decode_schema(record["columns"]), classes, costs, record["target_name"]
 
 
 def encode_tree(tree: Tree) -> dict[str, Any]:
-    return _encode_arrays(tree, TREE_ARRAYS) | {
-        "splits": _encode_arrays(tree.splits, SPLIT_ARRAYS),
-        "surrogates": _encode_arrays(tree.surrogates, SPLIT_ARRAYS),
+    return encode_arrays(tree, TREE_ARRAYS) | {
+        "splits": encode_arrays(tree.splits, SPLIT_ARRAYS),
+        "surrogates": encode_arrays(tree.surrogates, SPLIT_ARRAYS),
     }
 
 
 def decode_tree(record: Any, n_classes: int) -> Tree:
     return Tree(
-        splits=Splits(**_decode_arrays(record["splits"], SPLIT_ARRAYS)),
-        surrogates=Splits(**_decode_arrays(record["surrogates"], SPLIT_ARRAYS)),
+        splits=Splits(**decode_arrays(record["splits"], SPLIT_ARRAYS)),
+        surrogates=Splits(**decode_arrays(record["surrogates"], SPLIT_ARRAYS)),
         n_classes=n_classes,
-        **_decode_arrays(record, TREE_ARRAYS),
+        **decode_arrays(record, TREE_ARRAYS),
     )
 
 
@@ -85,9 +95,9 @@ def _decode_type(record: Any) -> ColumnType:
     return ColumnType(Kind[record["kind"].upper()], tuple(categories), record.get("unit", ""))
 
 
-def _encode_arrays(owner: Tree | Splits, dtypes: dict[str, str]) -> dict[str, Any]:
+def encode_arrays(owner: Any, dtypes: dict[str, str]) -> dict[str, Any]:
     return {name: encode_array(getattr(owner, name)) for name in dtypes}
 
 
-def _decode_arrays(record: Any, dtypes: dict[str, str]) -> dict[str, Any]:
+def decode_arrays(record: Any, dtypes: dict[str, str]) -> dict[str, Any]:
     return {name: decode_array(record[name], dtype, name) for name, dtype in dtypes.items()}

@@ -59,14 +59,19 @@ def without_caches(model: TreeModel) -> TreeModel:
 def validated(model: TreeModel) -> TreeModel:
     """The model, with nothing kept that was derived from it, or a ValueError that names the faulty part."""
     model = without_caches(model)
-    check_schema(model.schema)
-    check_classes(model.classes, model.costs)
-    require(model.target_name is None or isinstance(model.target_name, str), "the target's names")
+    check_meaning(model)
     n_classes = 0 if model.classes is None else len(model.classes)
     require(isinstance(model.tree.n_classes, int | np.integer), "the classes")
     require(model.tree.n_classes == n_classes, "the classes")
     check_tree(model.tree, model.schema)
     return model
+
+
+def check_meaning(model: Any) -> None:
+    """What any kind of model has beside its arrays."""
+    check_schema(model.schema)
+    check_classes(model.classes, model.costs)
+    require(model.target_name is None or isinstance(model.target_name, str), "the target's names")
 
 
 def check_schema(schema: Schema) -> None:
@@ -86,11 +91,11 @@ def check_classes(classes: np.ndarray | None, costs: np.ndarray | None) -> None:
     require(0 < len(classes) <= MAX_CLASSES and (classes[:-1] < classes[1:]).all(), "the classes")
     if costs is not None:
         require(isinstance(costs, np.ndarray) and costs.shape == (len(classes),) * 2, "the costs")
-        require(costs.size <= MAX_CLASS_CELLS and _within(costs, 0, LARGEST), "the costs")
+        require(costs.size <= MAX_CLASS_CELLS and within(costs, 0, LARGEST), "the costs")
 
 
 def check_tree(tree: Tree, schema: Schema) -> None:
-    _check_arrays(tree, TREE_ARRAYS)
+    check_arrays(tree, TREE_ARRAYS)
     n_nodes, n_children = tree.n_nodes, tree.n_children
     per_node = (tree.multiway, tree.blank_branch, tree.saw_blanks, tree.n_rows, tree.weight, tree.impurity)
     require([0 < n_nodes == len(array) <= MAX_ROWS for array in per_node], "the arrays' lengths")
@@ -99,27 +104,25 @@ def check_tree(tree: Tree, schema: Schema) -> None:
     require(tree.parent < np.arange(n_nodes), "the nodes' children")  # so there is no cycle
     require((tree.blank_branch >= SHARED) & (tree.blank_branch < np.maximum(n_children, 1)), "blank branches")
 
-    groups = _check_splits(tree.splits, n_children, schema)
+    groups = check_splits(tree.splits, n_children, schema)
     require(~tree.splits.flipped, "the splits' directions")
     require(groups | ((n_children <= 2) & ~tree.multiway), "the multiway splits")
-    _check_arrays(tree.surrogates, SPLIT_ARRAYS)
-    n_surrogates = _check_runs(tree.surrogate_start, n_nodes, "the surrogates", tree.surrogates.column)
+    check_arrays(tree.surrogates, SPLIT_ARRAYS)
+    n_surrogates = check_runs(tree.surrogate_start, n_nodes, "the surrogates", tree.surrogates.column)
     require((n_surrogates == 0) | (n_children == 2), "the surrogates")
-    _check_splits(tree.surrogates, np.full(len(tree.surrogates), 2), schema)
+    check_splits(tree.surrogates, np.full(len(tree.surrogates), 2), schema)
 
     # Rounding may take a sum a little past the limit on what it sums.
     require((tree.weight > 0) & (tree.weight <= 2 * LARGEST), "the nodes' weights")
-    require(_within(tree.n_rows, 0, MAX_ROWS), "the nodes' row counts")
-    require(_within(tree.impurity, -LARGEST, 8 * LARGEST**2), "the nodes' impurities")
+    require(within(tree.n_rows, 0, MAX_ROWS), "the nodes' row counts")
+    require(within(tree.impurity, -LARGEST, 8 * LARGEST**2), "the nodes' impurities")
     require(len(tree.value) == (0 if tree.n_classes else n_nodes), "the nodes' values")
-    require(_within(tree.value, -2 * LARGEST, 2 * LARGEST), "the nodes' values")
-    n_held = _check_runs(
-        tree.class_start, n_nodes, "the leaves' classes", tree.class_index, tree.class_weight
-    )
+    require(within(tree.value, -2 * LARGEST, 2 * LARGEST), "the nodes' values")
+    n_held = check_runs(tree.class_start, n_nodes, "the leaves' classes", tree.class_index, tree.class_weight)
     require((n_held > 0) == (tree.is_leaf & (tree.n_classes > 0)), "the leaves' classes")
-    require(_within(tree.class_index, 0, tree.n_classes - 1), "the leaves' classes")
+    require(within(tree.class_index, 0, tree.n_classes - 1), "the leaves' classes")
     require(_ascend(tree.class_index, tree.class_start), "the leaves' classes")
-    require(_within(tree.class_weight, 0, 2 * LARGEST), "the leaves' weights")
+    require(within(tree.class_weight, 0, 2 * LARGEST), "the leaves' weights")
     totals = np.bincount(owners_of(tree.class_start), tree.class_weight, n_nodes)
     require((totals > 0) == (n_held > 0), "the leaves' weights")
 
@@ -137,9 +140,9 @@ def _check_column_type(column_type: ColumnType) -> None:
     )
 
 
-def _check_splits(splits: Splits, n_branches: np.ndarray, schema: Schema) -> np.ndarray:
+def check_splits(splits: Splits, n_branches: np.ndarray, schema: Schema) -> np.ndarray:
     """Returns which of the splits group categories."""
-    _check_arrays(splits, SPLIT_ARRAYS)
+    check_arrays(splits, SPLIT_ARRAYS)
     n_splits, column = len(n_branches), splits.column
     per_split = (
         column,
@@ -151,13 +154,13 @@ def _check_splits(splits: Splits, n_branches: np.ndarray, schema: Schema) -> np.
     )
     require([len(array) == n_splits for array in per_split], "the arrays' lengths")
     kinds = np.frombuffer(schema.kinds, np.uint8)
-    require(_within(column, OBLIQUE, len(kinds) - 1), "the splits' columns")
+    require(within(column, OBLIQUE, len(kinds) - 1), "the splits' columns")
     require((column == NO_COLUMN) == (n_branches == 0), "the splits' columns")
     groups = (column >= 0) & (kinds[np.maximum(column, 0)] == Kind.CATEGORY)
     require(groups | (column == NO_COLUMN) | ~np.isnan(splits.threshold), "the thresholds")
 
     codes, branches = splits.category_code, splits.category_branch
-    n_listed = _check_runs(splits.category_start, n_splits, "the splits' categories", codes, branches)
+    n_listed = check_runs(splits.category_start, n_splits, "the splits' categories", codes, branches)
     require((n_listed > 0) == groups, "the splits' categories")
     n_categories = np.zeros(len(kinds), np.int64)
     for coded in np.flatnonzero(kinds >= Kind.ORDERED):
@@ -171,15 +174,15 @@ def _check_splits(splits: Splits, n_branches: np.ndarray, schema: Schema) -> np.
     require((cuts == np.inf) | ((cuts >= 0) & (cuts < n_categories[column[ordered]])), "the thresholds")
 
     terms = (splits.term_column, splits.term_coefficient, splits.term_fill)
-    n_terms = _check_runs(splits.term_start, n_splits, "the sums' terms", *terms)
+    n_terms = check_runs(splits.term_start, n_splits, "the sums' terms", *terms)
     require((n_terms > 0) == (column == OBLIQUE), "the sums' terms")
-    require(_within(splits.term_column, 0, len(kinds) - 1), "the sums' terms")
+    require(within(splits.term_column, 0, len(kinds) - 1), "the sums' terms")
     require(kinds[splits.term_column] == Kind.NUMBER, "the sums' terms")
     require(np.isfinite(splits.term_coefficient) & np.isfinite(splits.term_fill), "the sums' terms")
     return groups
 
 
-def _check_arrays(owner: Tree | Splits, dtypes: dict[str, str]) -> None:
+def check_arrays(owner: Any, dtypes: dict[str, str]) -> None:
     for name, dtype in dtypes.items():
         array = getattr(owner, name)
         is_vector = isinstance(array, np.ndarray) and array.ndim == 1 and array.flags.c_contiguous
@@ -187,7 +190,7 @@ def _check_arrays(owner: Tree | Splits, dtypes: dict[str, str]) -> None:
         require(dtype != "bool" or array.view(np.uint8) <= 1, f"the items of {name}")
 
 
-def _check_runs(starts: np.ndarray, n_runs: int, what: str, *items: np.ndarray) -> np.ndarray:
+def check_runs(starts: np.ndarray, n_runs: int, what: str, *items: np.ndarray) -> np.ndarray:
     """Returns the runs' lengths."""
     require(len(starts) == n_runs + 1 and starts[0] == 0, what)
     require(starts[:-1] <= starts[1:], what)
@@ -195,7 +198,7 @@ def _check_runs(starts: np.ndarray, n_runs: int, what: str, *items: np.ndarray) 
     return np.diff(starts)
 
 
-def _within(values: np.ndarray, low: float, high: float) -> bool:
+def within(values: np.ndarray, low: float, high: float) -> bool:
     return bool(((values >= low) & (values <= high)).all())
 
 

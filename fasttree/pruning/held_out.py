@@ -9,10 +9,13 @@ import numpy as np
 from fasttree._kernels.prune import split_benefits
 from fasttree.data.schema import Target
 from fasttree.growth.source import Source
-from fasttree.model.labels import node_labels
+from fasttree.model.labels import best_classes, node_labels
+from fasttree.model.model import TreeModel
+from fasttree.model.prediction import Predictor
 from fasttree.model.ragged import owners_of
 from fasttree.model.tree import Tree
 
+_CELLS_AT_ONCE = 1 << 22
 _NO_COSTS = np.empty((0, 0))
 
 
@@ -46,6 +49,26 @@ def measure_benefits(tree: Tree, source: Source, target: Target, rows: np.ndarra
     truths = target.values[parts].astype(np.float64)
     by_node, root_loss = split_benefits(tree.parent, answers, ends.nodes, truths, weights, loss.power, costs)
     return Benefits(by_node, root_loss, float(weights.sum()), len(rows))
+
+
+def classify(
+    tree: Tree, source: Source, rows: np.ndarray, costs: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The class that the tree predicts for each of `rows`, and the share that it gives that class."""
+    predictor = Predictor(TreeModel(tree, source.schema))
+    answers, confidences = np.empty(len(rows), np.int32), np.empty(len(rows))
+    for batch in np.array_split(np.arange(len(rows)), 1 + len(rows) * tree.n_classes // _CELLS_AT_ONCE):
+        shares = predictor.mix_classes(source.ends(tree, rows[batch]))
+        answers[batch] = best_classes(shares, costs)
+        confidences[batch] = shares[np.arange(len(batch)), answers[batch]]
+    return answers, confidences
+
+
+def count_errors(tree: Tree, source: Source, target: Target) -> float:
+    """The weight that the tree gets wrong."""
+    rows = counted_rows(target)
+    wrong = rows[classify(tree, source, rows)[0] != target.values[rows]]
+    return len(wrong) if target.weights is None else float(target.weights[wrong].sum())
 
 
 def counted_rows(target: Target) -> np.ndarray:

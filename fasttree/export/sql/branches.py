@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fasttree.data.schema import Kind
+from fasttree.data.schema import Kind, Schema
 from fasttree.export.conditions import branch_codes, split_terms
 from fasttree.export.sql.dialects import Dialect
 from fasttree.model.model import TreeModel
@@ -29,9 +29,9 @@ class Outcomes:
 def node_outcomes(model: TreeModel, dialect: Dialect, node: int) -> Outcomes:
     tree = model.tree
     n_branches, blank_branch = int(tree.n_children[node]), int(tree.blank_branch[node])
-    split = _Split(model, dialect, tree.splits, node, n_branches)
+    split = _Split(model.schema, dialect, tree.splits, node, n_branches)
     surrogates = [
-        _Split(model, dialect, tree.surrogates, index, 2)
+        _Split(model.schema, dialect, tree.surrogates, index, 2)
         for index in range(tree.surrogate_start[node], tree.surrogate_start[node + 1])
     ]
     multiway = bool(tree.multiway[node]) and split.groups is not None
@@ -53,6 +53,11 @@ def node_outcomes(model: TreeModel, dialect: Dialect, node: int) -> Outcomes:
     )
 
 
+def split_test(schema: Schema, dialect: Dialect, splits: Splits, index: int) -> str:
+    """Whether a row has a value that takes a split's first branch."""
+    return _Split(schema, dialect, splits, index, 2).takes(0)
+
+
 def chain(operands: list[str], operator: str) -> str:
     """The operands joined from left to right, with brackets round each long run."""
     while len(operands) > CHAIN:
@@ -64,21 +69,21 @@ def chain(operands: list[str], operator: str) -> str:
 class _Split:
     """One split's tests of known values."""
 
-    def __init__(self, model: TreeModel, dialect: Dialect, splits: Splits, index: int, n_branches: int):
+    def __init__(self, schema: Schema, dialect: Dialect, splits: Splits, index: int, n_branches: int):
         self.groups: list[list[str]] | None = None
         self.flipped = bool(splits.flipped[index])
         column, threshold = int(splits.column[index]), float(splits.threshold[index])
         if column == OBLIQUE:
             terms = []
             for factor, term, fill in split_terms(splits, index):
-                cell = dialect.number_cell(model.schema.name(term))
+                cell = dialect.number_cell(schema.name(term))
                 finite = f"abs({cell}) < {dialect.number(math.inf)}"
                 value = f"CASE WHEN {finite} THEN {cell} ELSE {dialect.number(fill)} END"
                 terms.append(f"{dialect.number(factor)} * {value}")
             self.cell, self.bound = chain(terms, " + "), dialect.number(threshold)
             return
 
-        name, column_type = model.schema.name(column), model.schema.types[column]
+        name, column_type = schema.name(column), schema.types[column]
         if column_type.kind == Kind.NUMBER:
             self.cell, self.bound = dialect.number_cell(name), dialect.number(threshold)
         elif column_type.kind in (Kind.INTEGER, Kind.TIME) and threshold == math.inf:

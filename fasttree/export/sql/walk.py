@@ -10,6 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
+from fasttree.data.schema import Schema
 from fasttree.export.sql.branches import node_outcomes
 from fasttree.export.sql.dialects import Dialect
 from fasttree.model.labels import CLASS_TIE_TOLERANCE
@@ -24,7 +25,7 @@ class Walk:
 
     def __init__(self, model: TreeModel, dialect: Dialect) -> None:
         self.model, self.dialect = model, dialect
-        self.prefix = private_prefix(model)
+        self.prefix = private_prefix(model.schema)
         tree = model.tree
         self.steps: list[tuple[int, int, str]] = []  # from a node, to a node, with what share
         self.ends = {leaf: leaf for leaf in np.flatnonzero(tree.is_leaf).tolist()}  # and whose answer it is
@@ -101,20 +102,26 @@ class Walk:
             f"  SELECT 0, {self.dialect.double('1')}",
             f"  UNION ALL SELECT {ft}to, {ft}share * CASE",
         ]
-        for first in range(0, len(self.steps), ARMS_PER_CASE):
-            block = enumerate(self.steps[first : first + ARMS_PER_CASE], first)
-            lines.append(f"    WHEN {ft}step < {first + ARMS_PER_CASE} THEN CASE {ft}step")
-            lines += [f"      WHEN {step} THEN {share}" for step, (_, _, share) in block]
-            lines.append("    END")
+        lines += lookup(f"{ft}step", [share for _, _, share in self.steps])
         lines.append(
             f"  END FROM {ft}walk JOIN {ft}steps ON {ft}from = {ft}node WHERE {ft}share > {MIN_SHARE})"
         )
         return "\n".join([*lines, query + ")"])
 
 
-def private_prefix(model: TreeModel) -> str:
+def lookup(key: str, values: list[str]) -> list[str]:
+    """The arms of a CASE that gives the value whose place is `key`."""
+    lines = []
+    for first in range(0, len(values), ARMS_PER_CASE):
+        lines.append(f"    WHEN {key} < {first + ARMS_PER_CASE} THEN CASE {key}")
+        block = enumerate(values[first : first + ARMS_PER_CASE], first)
+        lines += [*(f"      WHEN {place} THEN {value}" for place, value in block), "    END"]
+    return lines
+
+
+def private_prefix(schema: Schema) -> str:
     """A start for the query's own names, so that none hides a column of the user's."""
     prefix = "ft_"
-    while any(name.lower().startswith(prefix) for name in model.schema.names or ()):
+    while any(name.lower().startswith(prefix) for name in schema.names or ()):
         prefix += "_"
     return prefix

@@ -1,0 +1,61 @@
+"""C5.0."""
+
+from __future__ import annotations
+
+import copy
+from dataclasses import dataclass, replace
+from typing import Any
+
+from fasttree.data.schema import Schema, Target
+from fasttree.estimators.classifier import TreeClassifier
+from fasttree.estimators.saving import saveable
+from fasttree.model.voting import VotingModel
+
+
+@saveable
+@dataclass(kw_only=True, eq=False, repr=False)
+class C50Classifier(TreeClassifier):
+    """Quinlan's C5.0: a smaller tree than C4.5's, a rule set made from it, or a boosted vote of either.
+
+    `prune=None` leaves the trees unpruned. docs/c50.md describes the steps and the parameters.
+    """
+
+    prune: str | None = "auto"
+    trials: int = 1
+    rules: bool = False
+    subsets: bool = True
+    winnow: bool = False
+    global_pruning: bool = True
+    confidence: float = 0.25
+    min_cases: float = 2
+
+    @property
+    def estimators_(self) -> list[C50Classifier]:
+        """A boosted model's trees or rule sets, each as a fitted model. Boosting may stop before `trials`."""
+        model = self._model
+        if not isinstance(model, VotingModel) or (self.trials == 1 and len(model.rule_sets) == 1):
+            raise AttributeError("estimators_ is set only by boosting. Fit with trials above 1.")
+        members = [*model.trees, *(replace(model, members=(rules,)) for rules in model.rule_sets)]
+        estimators = [copy.copy(self).set_params(trials=1) for _ in members]
+        for estimator, member in zip(estimators, members, strict=True):
+            estimator._adopt(member)
+        return estimators
+
+    def _pruning(self) -> str | None:
+        return "error" if self.prune == "auto" else self.prune
+
+    def _needs_one_machine(self) -> str | None:
+        return "rules=True" if self.rules else super()._needs_one_machine()
+
+    def _own_settings(self, schema: Schema, target: Target) -> dict[str, Any]:
+        return {
+            "algorithm": "c50",
+            "criterion": "entropy",
+            "trials": int(self.trials),
+            "rules": bool(self.rules),
+            "subsets": bool(self.subsets),
+            "winnow": bool(self.winnow),
+            "global_pruning": bool(self.global_pruning),
+            "confidence": float(self.confidence),
+            "min_cases": float(self.min_cases),
+        }

@@ -1,0 +1,82 @@
+"""What a picture of any model shows, before it is laid out."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fasttree.export.answers import Answers, word_rows
+from fasttree.export.conditions import blank_notes
+from fasttree.export.outline import (
+    Box,
+    Palette,
+    check_max_leaves,
+    class_colours,
+    fold_note,
+    outline,
+    pale_colour,
+)
+from fasttree.export.values import word_count, word_value
+from fasttree.export.voting import listed_rules, voting_notes, word_members, word_size
+from fasttree.model.model import TreeModel
+from fasttree.model.rule_set import RuleSet
+from fasttree.model.voting import Model, VotingModel
+
+MOST_MEMBERS = 4  # side by side, in a picture of limited size
+
+
+class Sketch(NamedTuple):
+    boxes: list[Box]  # parents first
+    legend: list[tuple[str, str]]
+    notes: list[str]
+
+
+def sketch(model: Model, max_leaves: int | None) -> Sketch:
+    """The heaviest part of the model, with at most about `max_leaves` boxes that have no children."""
+    if isinstance(model, TreeModel):
+        answers = Answers(model)
+        palette = Palette(answers)
+        boxes = outline(answers, palette, max_leaves)
+        return Sketch(boxes, palette.legend, fold_note(model, boxes) + blank_notes(model))
+
+    check_max_leaves(max_leaves)
+    colours, legend = class_colours(model.classes, model.class_weights)
+    n_members = len(model.members)
+    fits = max_leaves is None or model.size <= max_leaves
+    n_shown = n_members if fits else min(n_members, MOST_MEMBERS)
+    room = None if fits or max_leaves is None else max(2, max_leaves // n_shown)
+    members = [_rule_boxes(model, rules, colours, room) for rules in model.rule_sets[:n_shown]]
+    for tree in model.trees[:n_shown]:
+        answers = Answers(tree)
+        palette = Palette(answers)
+        palette.colours = colours
+        members.append(outline(answers, palette, room))
+    boxes = [box for member in members for box in member]
+    if len(model.rule_sets) != 1:
+        for trial, member in enumerate(members, 1):
+            member[0].branch = f"trial {trial}"
+        rest = [Box("others", word_count(n_members - n_shown, "trial"), [], folded=True)] * (
+            n_shown < n_members
+        )
+        children = [member[0] for member in members] + rest
+        boxes = [Box("", word_members(model), [word_size(model)], children=children), *boxes, *rest]
+    folded = ["Dashed boxes are folded."] * any(box.folded for box in boxes)
+    return Sketch(boxes, legend, voting_notes(model) + folded)
+
+
+def _rule_boxes(model: VotingModel, rules: RuleSet, colours: dict[int, str], room: int | None) -> list[Box]:
+    listed = listed_rules(model, rules)
+    n_shown = len(rules) if room is None or len(rules) <= room else room - 1
+    children = [
+        Box(
+            " and ".join(condition.words(brief=True) for condition in listed[rule].conditions),
+            word_value(listed[rule].prediction),
+            [word_rows(int(rules.n_rows[rule]), listed[rule].support), f"vote {listed[rule].confidence:.3f}"],
+            colour=pale_colour(colours, rules.label[rule]),
+        )
+        for rule in np.sort(np.argsort(-rules.weight, kind="stable")[:n_shown])
+    ]
+    if n_shown < len(rules):
+        children.append(Box("others", word_count(len(rules) - n_shown, "rule"), [], folded=True))
+    return [Box("", word_count(len(rules), "rule"), listed.notes, children=children), *children]

@@ -1,0 +1,126 @@
+"""Rule sets and boosted models in words."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from fasttree.data.schema import Columns
+from fasttree.export.answers import word_rows
+from fasttree.export.conditions import split_conditions
+from fasttree.export.explain import explain
+from fasttree.export.rules import Path, Rule, Rules, extend_path, to_rules
+from fasttree.export.text import to_text
+from fasttree.export.values import plain, word_count, word_value
+from fasttree.model.rule_set import FULL_VOTE, ConditionReader, RuleSet, elect
+from fasttree.model.voting import VotingModel, VotingPredictor
+
+RULES_NOTE = "Each rule that a row meets adds its vote to its class. A blank meets no condition."
+TRIALS_NOTE = "Each trial votes for its own answer with its confidence in it, and the largest total wins."
+
+
+def word_members(model: VotingModel) -> str:
+    """Such as "10 boosted trees"."""
+    if len(model.rule_sets) == 1:
+        return "rule set"
+    return word_count(len(model.members), "boosted tree" if model.trees else "boosted rule set")
+
+
+def word_size(model: VotingModel) -> str:
+    return word_count(model.size, "leaf", "leaves") if model.trees else word_count(model.size, "rule")
+
+
+def word_evidence(rules: RuleSet, rule: int) -> str:
+    rows = word_rows(int(rules.n_rows[rule]), float(rules.weight[rule]))
+    return f"{rows}, vote {rules.vote[rule] / FULL_VOTE:.3f}"
+
+
+def voting_notes(model: VotingModel) -> list[str]:
+    return [RULES_NOTE] * bool(model.rule_sets) + [TRIALS_NOTE] * (len(model.members) > 1)
+
+
+def listed_rules(model: VotingModel, rules: RuleSet) -> Rules:
+    listed = []
+    for index, label in enumerate(rules.label.tolist()):
+        path: Path = {}
+        for item in rules.conditions_of(index):
+            path = extend_path(path, split_conditions(model.schema, rules.conditions, item)[0])
+        weight, vote = float(rules.weight[index]), int(rules.vote[index]) / FULL_VOTE
+        listed.append(
+            Rule(
+                conditions=tuple(path.values()),
+                prediction=plain(model.classes[label]),
+                support=int(weight) if weight.is_integer() else weight,
+                confidence=vote,
+                node=index,
+                outcome=f"{word_value(plain(model.classes[label]))} ({word_evidence(rules, index)})",
+            )
+        )
+    return Rules(listed, notes=[f"otherwise {word_value(plain(model.classes[rules.default]))}"])
+
+
+def voting_rules(model: VotingModel) -> Rules:
+    """Every member's rules in turn."""
+    if len(model.rule_sets) == 1:
+        rules = listed_rules(model, model.rule_sets[0])
+        return Rules(rules, notes=rules.notes + voting_notes(model))
+    joined = Rules([])
+    for trial, rules in enumerate(member_rules(model), 1):
+        joined += [replace(rule, outcome=f"{rule.outcome} in trial {trial}") for rule in rules]
+        joined.fallbacks += [
+            replace(rule, outcome=f"{rule.outcome} in trial {trial}") for rule in rules.fallbacks
+        ]
+        joined.notes += [f"{note} in trial {trial}" if model.rule_sets else note for note in rules.notes]
+    joined.notes = list(dict.fromkeys(joined.notes + voting_notes(model)))
+    return joined
+
+
+def member_rules(model: VotingModel) -> list[Rules]:
+    return [*map(to_rules, model.trees), *(listed_rules(model, rules) for rules in model.rule_sets)]
+
+
+def voting_text(model: VotingModel, max_depth: int | None = None) -> str:
+    """`max_depth` folds trees. Rules are always whole."""
+    texts = [to_text(tree, max_depth) for tree in model.trees]
+    texts += [str(listed_rules(model, rules)) for rules in model.rule_sets]
+    return "\n".join(_by_trial(model, texts) + voting_notes(model))
+
+
+def explain_vote(model: VotingModel, columns: Columns) -> str:
+    """Each member's reasons for one row, and the count."""
+    predictor = VotingPredictor(model)
+    texts = [explain(tree, columns) for tree in model.trees]
+    lines = _by_trial(model, texts + [_explain_rules(model, rules, columns) for rules in model.rule_sets])
+    if len(model.rule_sets) != 1:
+        lines.append(_word_votes(model, predictor.votes(columns)[0]))
+        lines.append(f"prediction: {word_value(plain(predictor.predict(columns)[0]))}")
+    return "\n".join(lines)
+
+
+def _explain_rules(model: VotingModel, rules: RuleSet, columns: Columns) -> str:
+    reader, election = ConditionReader(rules.conditions, columns), elect(rules, columns)
+    lines = [
+        str(rule)
+        for rule in listed_rules(model, rules)
+        if len(reader.rows_meeting(rules.conditions_of(rule.node)))
+    ]
+    lines.append(
+        _word_votes(model, election.totals[0] / FULL_VOTE)
+        if lines
+        else "no rule applies, so the default does"
+    )
+    return "\n".join([*lines, f"prediction: {word_value(plain(model.classes[election.answers[0]]))}"])
+
+
+def _word_votes(model: VotingModel, votes: np.ndarray) -> str:
+    order = np.argsort(-votes, kind="stable")[: np.count_nonzero(votes)]
+    return "votes: " + ", ".join(
+        f"{word_value(plain(model.classes[label]))} {votes[label]:.3f}" for label in order
+    )
+
+
+def _by_trial(model: VotingModel, texts: list[str]) -> list[str]:
+    if len(model.rule_sets) == 1:
+        return texts
+    return [f"trial {trial}\n  " + text.replace("\n", "\n  ") for trial, text in enumerate(texts, 1)]

@@ -1,0 +1,86 @@
+"""C5.0's tree: C4.5's steps, with categories joined into groups and a second, global, round of pruning."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from fasttree._kernels.candidates import Candidates
+from fasttree._kernels.frontier import Frontier
+from fasttree._kernels.nodes import subtree_sums
+from fasttree._kernels.rules import Rules
+from fasttree.data.schema import Target
+from fasttree.growth.grow import grow
+from fasttree.growth.recipe import Recipe
+from fasttree.growth.source import Source
+from fasttree.learning.c45 import few_categories
+from fasttree.learning.limits import size_limits, total_weight
+from fasttree.learning.settings import Settings
+from fasttree.model.labels import node_errors
+from fasttree.model.subtree import collapse
+from fasttree.model.tree import Tree
+
+NEARLY = 0.999  # of a node's weight, of its errors, of the least gain and of the best ratio
+LEAST_GAIN = 1e-4
+LARGE_CLASS = 500  # rows: from here to twice as many, a floor from coding replaces the mean gain
+
+
+def grow_c50(
+    source: Source, target: Target, settings: Settings, progress: Callable[[float], None] | None
+) -> Tree:
+    rules = Rules(
+        "entropy",
+        grouping="join alike" if settings.subsets else "branch each",
+        learns_blanks=False,
+        reports_every_column=True,
+        min_cases=settings.min_cases,
+        charges_by_gap=True,
+        leaves_per_weight=settings.leaves_per_weight,
+        **size_limits(settings, target),
+    )
+    n_rows = total_weight(target)
+    usable = few_categories(source.schema, np.inf if settings.subsets else n_rows)
+    usable[list(settings.dropped_columns)] = False
+    largeness = min(max(n_rows // target.n_classes / LARGE_CLASS - 1, 0), 1)
+    choose = SimplestBestRatio(usable, largeness, settings.above_average_gain, settings.leaves_per_weight)
+    recipe = Recipe(rules, choose, missing="fractional", max_leaves=settings.max_leaf_nodes)
+    tree = grow(source, target, recipe, progress)
+    errors = node_errors(tree, settings.costs)
+    return collapse(tree, subtree_sums(tree.parent, errors * tree.is_leaf) >= NEARLY * errors)
+
+
+@dataclass(frozen=True)
+class SimplestBestRatio:
+    """Of the columns with enough gain and nearly the best ratio: the fewest branches, then the most gain."""
+
+    usable: np.ndarray  # by column
+    largeness: float
+    has_floor: bool
+    leaves_per_weight: float
+
+    def __call__(self, frontier: Frontier, candidates: Candidates) -> Candidates:
+        records, n_nodes, weights = candidates.records, frontier.n_nodes, frontier.nodes["weight"]
+        nodes, gains = records["node"], records["gain"]
+        heaviest_class = np.maximum.reduceat(frontier.class_runs["weight"], frontier.nodes["first_class"])
+        eligible = (heaviest_class < NEARLY * weights)[nodes] & self.usable[records["column"]]
+        eligible &= gains >= LEAST_GAIN * weights[nodes]
+        if self.leaves_per_weight:
+            allowance = np.floor(self.leaves_per_weight * weights + 0.5)[nodes]
+            eligible &= (allowance >= 2) & (records["n_branches"] <= allowance + 1)
+        if self.has_floor:
+            eligible &= gains >= NEARLY * self._floors(nodes[eligible], gains[eligible], n_nodes)[nodes]
+
+        ratios, best_ratios = np.where(eligible, gains / records["split_info"], 0), np.zeros(n_nodes)
+        np.maximum.at(best_ratios, nodes, ratios)
+        eligible &= ratios >= NEARLY * best_ratios[nodes]
+        n_branches, fewest = np.maximum(records["n_branches"], 3), np.full(n_nodes, 2**31 - 1, np.int32)
+        np.minimum.at(fewest, nodes[eligible], n_branches[eligible])
+        eligible &= n_branches == fewest[nodes]
+        return candidates.best(np.where(eligible, gains, -np.inf), frontier.nodes["tolerance"])
+
+    def _floors(self, nodes: np.ndarray, gains: np.ndarray, n_nodes: int) -> np.ndarray:
+        n_columns = np.bincount(nodes, minlength=n_nodes).clip(1)
+        mean_gains = np.bincount(nodes, gains, n_nodes) / n_columns
+        return (1 - self.largeness) * mean_gains + self.largeness * 0.9 * np.log2(n_columns)

@@ -1,0 +1,59 @@
+"""Winnowing: leaving out the columns that a trial tree does not use, or does better without."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from fasttree.data.schema import Target
+from fasttree.growth.source import Source
+from fasttree.learning.c50.tree import grow_c50
+from fasttree.learning.pessimism import prune_errors
+from fasttree.learning.settings import Settings
+from fasttree.model.ragged import starts_of
+from fasttree.model.splits import OBLIQUE
+from fasttree.model.tree import Tree
+from fasttree.pruning.held_out import count_errors, counted_rows, only_rows
+
+
+def winnow(source: Source, target: Target, settings: Settings) -> tuple[int, ...]:
+    """The columns to leave out."""
+    rows = counted_rows(target)
+    rows = rows[np.argsort(target.values[rows], kind="stable")]
+    if len(rows) < 2:
+        return ()
+    first_half, second_half = only_rows(target, rows[::2]), only_rows(target, rows[1::2])
+    settings = replace(settings, min_cases=max(settings.min_cases / 2, 2), above_average_gain=False)
+    grown = grow_c50(source, first_half, settings, None)
+    if grown.n_nodes == 1:  # half the rows are too few to judge by
+        return ()
+    unused = tuple(np.setdiff1d(np.arange(len(source.schema.types)), grown.splits.column).tolist())
+
+    tree = prune_errors(grown, source, first_half, settings)
+    errors = count_errors(tree, source, second_half)
+    harmful = tuple(
+        column
+        for column in np.unique(tree.splits.column[~tree.is_leaf]).tolist()
+        if count_errors(_blind_to(tree, column), source, second_half) < errors
+    )
+    if not harmful:
+        return unused
+    rebuilt = grow_c50(source, first_half, replace(settings, dropped_columns=unused + harmful), None)
+    rebuilt = prune_errors(rebuilt, source, first_half, settings)
+    return unused if count_errors(rebuilt, source, second_half) > errors else unused + harmful
+
+
+def _blind_to(tree: Tree, column: int) -> Tree:
+    """The tree that takes a column for blank, since its splits test a sum that is never a number."""
+    blind = tree.splits.column == column
+    n_terms = np.count_nonzero(blind)
+    splits = replace(
+        tree.splits.take(np.arange(tree.n_nodes), ~blind),
+        column=np.where(blind, np.int32(OBLIQUE), tree.splits.column),
+        term_start=starts_of(blind),
+        term_column=np.full(n_terms, column, np.int32),
+        term_coefficient=np.full(n_terms, np.nan),
+        term_fill=np.zeros(n_terms),
+    )
+    return replace(tree, splits=splits, multiway=tree.multiway & ~blind)
