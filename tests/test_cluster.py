@@ -316,8 +316,11 @@ def paused(client):
 
 def test_workers_without_memory_are_an_error(client, workers, monkeypatch):
     monkeypatch.setattr(waiting, "PATIENCE", 0.1)
-    with paused(client), pytest.raises(ClusterError, match="paused for lack of memory"):
-        fit(CARTClassifier(), spread(mixed()))
+    with paused(client):
+        with pytest.raises(ClusterError, match="paused for lack of memory"):
+            fit(CARTClassifier(), spread(mixed()))
+        with Cluster() as cluster, pytest.raises(ClusterError, match="paused for lack of memory"):
+            cluster.ask(abs, [1])
     assert_released(client)
 
 

@@ -16,6 +16,7 @@ MAX_LOSSES = 3
 PATIENCE = 30.0  # seconds for which the cluster may have no worker that can do what is waiting
 _POLL = 0.5  # seconds
 _MORE_MEMORY = "If memory ran out, add workers or raise their limit. Their logs give the cause."
+_NO_WORKER = f"The workers are gone, or paused for lack of memory. {_MORE_MEMORY}"
 
 
 class ClusterError(RuntimeError):
@@ -31,7 +32,7 @@ class Cluster:
 
     def __init__(self) -> None:
         try:
-            self.client = get_client()
+            self.client: Any = get_client()
         except ValueError:
             raise ValueError(
                 "Fitting on a Dask DataFrame needs a cluster. Create a dask.distributed.Client first, "
@@ -44,6 +45,9 @@ class Cluster:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self.release_all()
+
+    def release_all(self) -> None:
         self.release(self._started)
         if self._actors and self.client.status == "running":
             self.client.cancel(self._actors)  # an actor's handle has a future of its own
@@ -78,7 +82,7 @@ class Cluster:
         deadline = time.monotonic() + PATIENCE
         while not (running := self._workers("running")):
             if time.monotonic() > deadline:
-                raise ClusterError(f"The cluster has no worker that can take a task. {_MORE_MEMORY}")
+                raise ClusterError(_NO_WORKER)
             time.sleep(_POLL)
         return running
 
@@ -90,12 +94,12 @@ class Cluster:
                 with suppress(DaskTimeoutError):
                     wait(futures, _POLL)
                     break
-                self._check(pinned_to)
+                self.check(pinned_to)
                 running = self._workers("running")
                 if running and any(self.client.processing(running).values()):
                     deadline = time.monotonic() + PATIENCE
                 elif time.monotonic() > deadline:
-                    raise ClusterError(f"The workers are gone, or paused for lack of memory. {_MORE_MEMORY}")
+                    raise ClusterError(_NO_WORKER)
             return self.client.gather(list(futures))
         except KilledWorker as error:
             raise ClusterError(f"One task killed each worker that tried it. {_MORE_MEMORY}") from error
@@ -113,7 +117,7 @@ class Cluster:
                     try:
                         call.result(_POLL)
                     except DaskTimeoutError:
-                        self._check(workers)
+                        self.check(workers)
             return [call.result() for call in calls]
         except OSError as error:  # seen here first, so the scheduler is given time to miss the worker
             time.sleep(_POLL)
@@ -132,13 +136,14 @@ class Cluster:
                     raise
         raise ClusterError(f"Workers died in each of {MAX_LOSSES + 1} attempts to fit. {_MORE_MEMORY}")
 
+    def check(self, workers: Collection[str]) -> None:
+        """Within `surviving`, start again if one of `workers` is gone."""
+        if not set(workers) <= set(self._workers()):
+            raise _WorkerLost
+
     def _keep(self, futures: list[Future]) -> list[Future]:
         self._started += futures
         return futures
-
-    def _check(self, workers: Collection[str]) -> None:
-        if not set(workers) <= set(self._workers()):
-            raise _WorkerLost
 
     def _workers(self, status: str | None = None) -> list[str]:
         try:

@@ -20,13 +20,21 @@ _LAZY = dd.Series | dd.DataFrame
 @contextmanager
 def open_frame(X: Any, categorical_features: Any, *vectors: Any) -> Iterator[tuple[Any, ...]]:
     """`X` on the workers, its `learn`, and then `vectors`, such as the target, in this process."""
-    with Cluster() as cluster:
+    lazy = [vector for vector in vectors if isinstance(vector, _LAZY)]
+
+    def read(workers: list[str]) -> tuple[ClusterTable, list[Any]]:
+        cluster.release_all()
         # Computed together, so that they share one reading of a file and one order after a shuffle.
-        lazy = [vector for vector in vectors if isinstance(vector, _LAZY)]
         partitions, *held = cluster.partitions([X, *lazy])
         table = ClusterTable(cluster, partitions, categorical_features)
-        gathered = iter([_join(cluster.gather(futures)) for futures in held])
+        joined = [_join(cluster.gather(futures)) for futures in held]
+        cluster.check(workers)  # what Dask computed again in the meantime may be in another order
         cluster.release([future for futures in (partitions, *held) for future in futures])
+        return table, joined
+
+    with Cluster() as cluster:
+        table, joined = cluster.surviving(read)
+        gathered = iter(joined)
         yield (
             table,
             table.learn,
