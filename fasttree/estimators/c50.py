@@ -9,7 +9,7 @@ from typing import Any
 from fasttree.data.schema import Schema, Target
 from fasttree.estimators.classifier import TreeClassifier
 from fasttree.estimators.saving import saveable
-from fasttree.model.voting import VotingModel
+from fasttree.model.voting import Model, VotingModel
 
 
 @saveable
@@ -35,7 +35,7 @@ class C50Classifier(TreeClassifier):
         model = self._model
         if not isinstance(model, VotingModel) or (self.trials == 1 and len(model.rule_sets) == 1):
             raise AttributeError("estimators_ is set only by boosting. Fit with trials above 1.")
-        members = [*model.trees, *(replace(model, members=(rules,)) for rules in model.rule_sets)]
+        members: list[Model] = [*model.trees, *(replace(model, members=(rules,)) for rules in model.rule_sets)]
         estimators = [copy.copy(self).set_params(trials=1) for _ in members]
         for estimator, member in zip(estimators, members, strict=True):
             estimator._adopt(member)

@@ -41,7 +41,8 @@ class _Forest(Walk):
 
 def _count_rules(model: VotingModel, dialect: Dialect, labels: list[str]) -> str:
     """The default class is a rule that every row meets, with no vote but the power to settle a tie."""
-    ft, tests, rows = private_prefix(model.schema), [], []
+    ft, rows = private_prefix(model.schema), []
+    tests: list[str] = []
     for member, rules in enumerate(model.rule_sets):
         rows.append(f"({len(tests)}, {member}, {rules.default}, 1, {DEFAULT_VOTE})")
         tests.append("TRUE")

@@ -67,10 +67,10 @@ def learn_rules(tree: Tree, columns: Columns, target: Target, settings: Settings
 def _row_weights(target: Target, costs: np.ndarray | None) -> np.ndarray:
     """With costs, a row counts for what it costs on average to get its class wrong."""
     weights = np.ones(len(target.values)) if target.weights is None else target.weights
-    if costs is None:
+    if costs is None or (stakes := costs.sum(axis=1) - costs.diagonal()).max() <= 0:
         return weights
-    costly = weights * (costs.sum(axis=1) - costs.diagonal())[target.values]
-    return costly * (weights.sum() / costly.sum()) if costly.any() else weights
+    costly = weights * (stakes / stakes.max()).clip(1e-6)[target.values]  # no row may drop out
+    return costly * (weights.sum() / costly.sum())
 
 
 def _branch_conditions(tree: Tree) -> Splits:
