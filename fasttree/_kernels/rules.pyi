@@ -1,5 +1,6 @@
 class Rules:
     max_depth: int
+    min_gain: float
     is_multiway: bool
     def __init__(
         self,

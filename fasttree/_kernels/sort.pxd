@@ -1,5 +1,7 @@
 from libc.stdint cimport uint64_t
 
+from .cells cimport Column
+
 
 cdef struct Keyed:
     uint64_t key
@@ -7,3 +9,4 @@ cdef struct Keyed:
 
 
 cdef void sort_keyed(Keyed* items, Py_ssize_t n_items) noexcept nogil
+cdef void sort_run(const Column* column, uint64_t* words, uint64_t* spare, Py_ssize_t n_words) noexcept nogil

@@ -7,7 +7,7 @@ that their loads overlap and no jump depends on a comparison; it asks `branch_ta
 import numpy as np
 
 cimport cython
-from libc.math cimport INFINITY, NAN, isfinite
+from libc.math cimport INFINITY, NAN
 from libc.stdint cimport INT64_MIN, int32_t, int64_t, uint8_t
 
 from fasttree._kernels.cells cimport (
@@ -27,6 +27,7 @@ from fasttree._kernels.cells cimport (
     integer_at,
     number_at,
 )
+from fasttree._kernels.terms cimport sum_terms
 
 
 cdef extern from "<math.h>" nogil:
@@ -98,12 +99,11 @@ cdef class SplitTests:
         return (value > self.threshold[split]) != self.flipped[split] if value == value else BLANK
 
     cdef double weighted_sum(self, Py_ssize_t split, const Column* columns, Py_ssize_t row) noexcept nogil:
-        cdef double value = 0, term
-        cdef int64_t item
-        for item in range(self.term_start[split], self.term_start[split + 1]):
-            term = number_at(&columns[self.term_column[item]], row)
-            value += self.term_coefficient[item] * (term if isfinite(term) else self.term_fill[item])
-        return value
+        cdef int64_t first = self.term_start[split]
+        return sum_terms(
+            columns, row, &self.term_column[first], &self.term_coefficient[first], &self.term_fill[first],
+            self.term_start[split + 1] - first,
+        )
 
     cdef int32_t test_category(self, Py_ssize_t split, int32_t code) noexcept nogil:
         cdef int64_t first = self.category_start[split]

@@ -27,6 +27,7 @@ class CART(TreeEstimator):
     criterion: str
     missing: str = "learned"
     category_penalty: bool | str = "auto"
+    oblique: bool = False
     max_features: int | float | str | None = None
     min_impurity_decrease: float = 0.0
     monotonic_cst: Any = None
@@ -38,6 +39,16 @@ class CART(TreeEstimator):
     def _own_settings(self, schema: Schema, target: Target) -> dict[str, Any]:
         n_searched = count_columns(self.max_features, len(schema.types))
         constraints = self.monotonic_cst
+        directions = (
+            None if constraints is None else monotonic_directions(constraints, schema, target.n_classes)
+        )
+        if self.oblique and directions is not None and directions.any():
+            raise ValueError("A weighted sum cannot keep monotonic_cst. Leave that out, or set oblique=False.")
+        if self.oblique and n_searched < len(schema.types):
+            raise ValueError(
+                "A weighted sum draws on all the columns, and max_features allows only some. "
+                "Leave that out, or set oblique=False."
+            )
         return {
             "algorithm": "cart",
             "criterion": "entropy" if self.criterion == "log_loss" else self.criterion,
@@ -45,9 +56,8 @@ class CART(TreeEstimator):
             "category_penalty": self._penalises_categories(),
             "max_features": n_searched if n_searched < len(schema.types) else None,
             "min_impurity_decrease": float(self.min_impurity_decrease),
-            "monotonic_cst": None
-            if constraints is None
-            else monotonic_directions(constraints, schema, target.n_classes),
+            "monotonic_cst": directions,
+            "oblique": bool(self.oblique),
         }
 
     def _penalises_categories(self) -> bool:

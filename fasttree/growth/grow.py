@@ -14,6 +14,7 @@ from fasttree.growth.best_first import LeafBudget
 from fasttree.growth.builder import TreeBuilder
 from fasttree.growth.fragments import FragmentBrake
 from fasttree.growth.monotonic import Bounds
+from fasttree.growth.oblique import WeightedSums
 from fasttree.growth.recipe import Recipe
 from fasttree.growth.source import Shards, Source
 from fasttree.growth.surrogates import place_by_surrogates
@@ -32,14 +33,19 @@ def grow(
     budget = LeafBudget(recipe) if recipe.max_leaves else None
     bounds = None if recipe.directions is None else Bounds(recipe.directions)
     brake = FragmentBrake(frontier) if recipe.missing == "fractional" else None
+    sums = WeightedSums(source, recipe.rules.min_gain) if recipe.oblique else None
     n_rows = frontier.n_positions
     with source.shards(frontier, recipe.rules, target) as shards:
         while np.count_nonzero(frontier.is_open):
             candidates = _search(shards, frontier, recipe, bounds, len(source.schema.types))
             splits = recipe.choose(frontier, candidates)
+            if sums:
+                splits = sums.compete(frontier, splits)
             if not len(splits):
                 break
             routes = shards.route(frontier, splits)
+            if sums:
+                sums.route(routes)
             if recipe.missing == "surrogate":
                 builder.add_surrogates(place_by_surrogates(shards, frontier, splits, routes))
             children = shards.divide(frontier, splits, routes)
@@ -54,6 +60,7 @@ def grow(
                 progress(_share_done(children, n_rows, recipe))
             frontier = children
     tree = builder.finish(frontier)
+    tree = sums.attach(tree) if sums else tree
     tree = bounds.clip(tree) if bounds else tree
     return budget.spend(tree) if budget else tree
 

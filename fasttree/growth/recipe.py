@@ -25,3 +25,4 @@ class Recipe:
     max_columns: int | None = None  # drawn at random for each node
     seed: int = 0
     directions: np.ndarray | None = None  # each column's monotonic constraint
+    oblique: bool = False  # weighted sums compete with the chosen columns

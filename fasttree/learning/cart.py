@@ -31,5 +31,6 @@ def grow_cart(
         max_columns=settings.max_features,
         seed=settings.column_seed,
         directions=settings.monotonic_cst,
+        oblique=settings.oblique,
     )
     return grow(source, target, recipe, progress)

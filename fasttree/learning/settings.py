@@ -34,6 +34,7 @@ class Settings:
     # CART
     missing: str = "learned"
     category_penalty: bool = False
+    oblique: bool = False
     max_features: int | None = None
     min_impurity_decrease: float = 0.0
     monotonic_cst: np.ndarray | None = None  # int8 per column

@@ -1,0 +1,92 @@
+"""`oblique=True`: at each node a weighted sum of numeric columns competes with the best single column."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from fasttree._kernels.candidates import Candidates
+from fasttree._kernels.cells import Cells
+from fasttree._kernels.frontier import Frontier
+from fasttree._kernels.oblique import TERM, SumSearch
+from fasttree.data.schema import Columns, Kind, SparseCells
+from fasttree.data.threads import map_on_threads
+from fasttree.growth.local import LocalSource
+from fasttree.growth.recipe import most_gain
+from fasttree.growth.source import Source
+from fasttree.model.ragged import starts_of
+from fasttree.model.splits import OBLIQUE
+from fasttree.model.tree import Tree
+
+_SPARSE_POOL = 64
+_ROWS_WORTH_A_THREAD = 1000
+
+
+class WeightedSums:
+    """The sums of one growing tree. Threads share out a level's nodes, since a sum needs whole rows."""
+
+    def __init__(self, source: Source, min_gain: float) -> None:
+        if not isinstance(source, LocalSource):
+            raise ValueError(
+                "oblique=True needs whole rows, and distributed growth divides the columns among workers. "
+                "Fit on one machine, or set oblique=False."
+            )
+        columns = source.columns
+        self._cells = Cells(columns.cells, columns.schema.kinds, columns.n_rows)
+        self._pool, self._n_threads, self._min_gain = _usable_columns(columns), source.n_threads, min_gain
+        self._searches: list[SumSearch] = []
+        self._routes = np.empty(0, np.int32)
+        self._terms, self._lengths = [np.empty(0, TERM)], [np.empty(0, np.intp)]
+
+    def compete(self, frontier: Frontier, splits: Candidates) -> Candidates:
+        """`splits`, with a sum wherever one gains more."""
+        nodes = frontier.nodes
+        bars = np.full(frontier.n_nodes, self._min_gain)
+        bars[splits.records["node"]] = splits.records["gain"].clip(self._min_gain)
+        bars += 2 * nodes["tolerance"]
+        self._routes = np.full(frontier.n_positions, -1, np.int32)
+        wanted = (frontier.is_open & (bars < nodes["impurity"])).nonzero()[0]
+        if len(self._pool) < 2 or not len(wanted):
+            return splits
+        n_rows = nodes["n_rows"][wanted]
+        n_parts = min(self._n_threads, len(wanted), 1 + int(n_rows.sum()) // _ROWS_WORTH_A_THREAD)
+        middles = n_rows.cumsum() - n_rows / 2
+        parts = np.split(wanted, middles.searchsorted(np.arange(1, n_parts) * (n_rows.sum() / n_parts)))
+        self._searches += [SumSearch(self._cells, self._pool) for _ in range(len(self._searches), n_parts)]
+        found = map_on_threads(
+            lambda part: self._searches[part].search(frontier, parts[part], bars, self._routes),
+            range(n_parts),
+            n_parts,
+        )
+        for sums, terms in found:
+            self._terms.append(terms)
+            self._lengths.append(np.bincount(terms["node"])[sums.records["node"]])
+        return most_gain(frontier, Candidates.join([splits, *(sums for sums, _ in found)]))
+
+    def route(self, routes: np.ndarray) -> None:
+        """Write the branch of each position whose node a sum has just won."""
+        np.copyto(routes, self._routes, where=self._routes >= 0)
+
+    def attach(self, tree: Tree) -> Tree:
+        """The tree with the terms of its sums, which were found in the order of its nodes."""
+        terms, lengths = np.concatenate(self._terms), np.zeros(tree.n_nodes, np.int64)
+        lengths[tree.splits.column == OBLIQUE] = np.concatenate(self._lengths)
+        splits = replace(
+            tree.splits,
+            term_start=starts_of(lengths),
+            term_column=terms["column"].copy(),
+            term_coefficient=terms["coefficient"].copy(),
+            term_fill=terms["fill"].copy(),
+        )
+        return replace(tree, splits=splits)
+
+
+def _usable_columns(columns: Columns) -> np.ndarray:
+    """The numeric columns. Of a sparse table only the fullest, or the work would follow its zeros."""
+    if isinstance(columns.cells, SparseCells):
+        n_usable = max(_SPARSE_POOL, 2 * len(columns.cells.values) // columns.n_rows)
+        usable = np.sort(np.argsort(-np.diff(columns.cells.starts), kind="stable")[:n_usable])
+    else:
+        usable = (np.frombuffer(columns.schema.kinds, np.uint8) == Kind.NUMBER).nonzero()[0]
+    return usable.astype(np.int32)
