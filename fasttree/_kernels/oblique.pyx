@@ -14,7 +14,7 @@ from libc.string cimport memset
 from .arrays cimport copy_to_array, items_of
 from .candidates cimport Candidate, collected
 from .cells cimport FLOAT64, NUMBER, Cells, Column, key_number, number_key
-from .criteria cimport CHANNELS, GINI, SQUARED_ERROR, Scorer, entropy_terms, purity_of
+from .criteria cimport SQUARED_ERROR, Scorer, entropy_terms, purity_of
 from .directions cimport MAX_DIRECTIONS, Direction, Ridge, drop_terms, fit_ridge, propose_directions
 from .frontier cimport Frontier, Level, Node, width_of
 from .lane cimport Lane, Run
@@ -37,7 +37,6 @@ cdef enum:
     FAN_LEVELS = 4  # further down, a split matters too little to repay the fan
 
 cdef double LEAST_RIDGE = 0.01  # beside the variables' variances of 1
-cdef double TERM_PRICE = 2  # on the scale of chi-square, as in Akaike's criterion
 cdef double SLIGHT_LOSS = 0.01  # the share of a fit, or of a gain, that a shorter sum may give up
 cdef double TOLERANCE = 1e-9
 
@@ -70,6 +69,7 @@ cdef class SumSearch:
     cdef Search work
     cdef Buffer numbers, integers, words, sums, terms
     cdef Py_ssize_t n_terms
+    cdef double charge  # for a term, on the scale of chi-square
     cdef double price  # of a term, as a share of the node's impurity
     # The computed column, whose rows are those of the sample or of the node, counted from 0:
     cdef Column column
@@ -79,6 +79,8 @@ cdef class SumSearch:
 
     def __init__(self, Cells cells not None, const int32_t[::1] pool):
         self.cells, self.pool = cells, pool
+        # Akaike's 2; and more in a wide table, whose best columns were picked partly for their luck.
+        self.charge = 2 + 2 * log(max(1, <double>pool.shape[0] / MAX_VARIABLES))
         self.column.stride, self.column.storage, self.column.kind = sizeof(double), FLOAT64, NUMBER
 
     def __dealloc__(self):
@@ -194,7 +196,7 @@ cdef class SumSearch:
         if sample.n_variables < 2 or n_rows < MIN_ROWS:
             return False
         # A needless term gains by chance, in proportion to what the best single column leaves.
-        self.price = TERM_PRICE * noise_share(sample) * (1 - bar / self.node.impurity) / n_rows
+        self.price = self.charge * noise_share(sample) * (1 - bar / self.node.impurity) / n_rows
         fit_ridge(&self.ridge, sample, LEAST_RIDGE + sample.n_variables / n_rows)
         for index in range(propose_directions(&self.ridge, sample, directions)):
             gain = self.gain_along(&directions[index])
@@ -216,7 +218,7 @@ cdef class SumSearch:
         """
         cdef const Direction* path = self.path
         cdef Py_ssize_t n_dropped = 0, n_spare = self.sample.n_variables - 2
-        cdef double gain = full_gain, chance = TERM_PRICE * (1 - path.explained) / n_rows
+        cdef double gain = full_gain, chance = self.charge * (1 - path.explained) / n_rows
         while n_dropped < n_spare and (
             path[n_dropped + 1].explained >= (1 - SLIGHT_LOSS) * path.explained
             or path[n_dropped].explained - path[n_dropped + 1].explained < chance

@@ -43,7 +43,9 @@ class CART(TreeEstimator):
             None if constraints is None else monotonic_directions(constraints, schema, target.n_classes)
         )
         if self.oblique and directions is not None and directions.any():
-            raise ValueError("A weighted sum cannot keep monotonic_cst. Leave that out, or set oblique=False.")
+            raise ValueError(
+                "A weighted sum cannot keep monotonic_cst. Leave that out, or set oblique=False."
+            )
         if self.oblique and n_searched < len(schema.types):
             raise ValueError(
                 "A weighted sum draws on all the columns, and max_features allows only some. "
