@@ -87,13 +87,19 @@ def test_categories_are_grouped_as_by_brute_force(seed, min_cases):
     categories, classes = np.indices(table.shape).reshape(2, -1)
     model = C50Classifier(prune=None, max_depth=1, min_cases=min_cases, categorical_features="all")
     branches = model.fit(categories[:, None], classes, table.ravel()).tree_.splits.category_branch
-    assert [np.flatnonzero(branches == b).tolist() for b in np.unique(branches)] == best_stage(table, min_cases)
+    assert [np.flatnonzero(branches == b).tolist() for b in np.unique(branches)] == best_stage(
+        table, min_cases
+    )
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_the_ballot_knows_what_each_move_changes(seed):
     rng = np.random.default_rng(seed)
-    covers, truths, weights = rng.random((9, 60)) < 0.3, rng.integers(3, size=60, dtype=np.int32), rng.random(60)
+    covers, truths, weights = (
+        rng.random((9, 60)) < 0.3,
+        rng.integers(3, size=60, dtype=np.int32),
+        rng.random(60),
+    )
     labels, votes = rng.integers(3, size=9, dtype=np.int32), rng.integers(1, 3, size=9, dtype=np.int32)
 
     def errors(chosen):
@@ -122,11 +128,15 @@ def test_the_printed_rules_give_the_predictions_and_their_own_counts():
     X, y = people(0, 0.15, n_rows=600)
     model = C50Classifier(rules=True).fit(X, y)
     rules, default = model.to_rules(), str(model.to_rules()).splitlines()[-2].split()[-1]
-    fires = np.array([[all(meets(row, c) for c in rule.conditions) for rule in rules] for row in X.to_pylist()])
+    fires = np.array(
+        [[all(meets(row, c) for c in rule.conditions) for rule in rules] for row in X.to_pylist()]
+    )
     assert len(rules) == model.get_n_leaves() > 3
     for rule, rows in zip(rules, fires.T, strict=True):
         assert rule.support == rows.sum()
-        assert rule.confidence == pytest.approx(((y[rows] == rule.prediction).sum() + 1) / (rows.sum() + 2), abs=6e-4)
+        assert rule.confidence == pytest.approx(
+            ((y[rows] == rule.prediction).sum() + 1) / (rows.sum() + 2), abs=6e-4
+        )
     votes = [[rule.confidence * (rule.prediction == label) for label in model.classes_] for rule in rules]
     totals = fires @ np.array(votes) + 1e-6 * (model.classes_ == default)
     assert list(model.classes_[totals.argmax(axis=1)]) == list(model.predict(X))
@@ -169,7 +179,9 @@ def test_winnowing_drops_noise():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(400, 40))
     y = (X[:, 0] > 0) ^ (rng.random(400) < 0.2)
-    plain, winnowed = (C50Classifier(winnow=winnow).fit(X, y).feature_importances_ for winnow in (False, True))
+    plain, winnowed = (
+        C50Classifier(winnow=winnow).fit(X, y).feature_importances_ for winnow in (False, True)
+    )
     assert winnowed.argmax() == 0
     assert np.count_nonzero(winnowed) < np.count_nonzero(plain)
 

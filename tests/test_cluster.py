@@ -17,7 +17,7 @@ distributed = pytest.importorskip("distributed")
 
 import dask.dataframe as dd  # noqa: E402
 
-from fasttree import C45Classifier, CARTClassifier, CARTRegressor, ID3Classifier  # noqa: E402
+from fasttree import C45Classifier, C50Classifier, CARTClassifier, CARTRegressor, ID3Classifier  # noqa: E402
 from fasttree.cli import main  # noqa: E402
 from fasttree.data.columns import as_columns  # noqa: E402
 from fasttree.distributed import cluster as waiting  # noqa: E402
@@ -133,6 +133,7 @@ def test_any_number_of_workers_grow_the_local_tree(workers, count, model):
         CARTClassifier(criterion="entropy", max_leaf_nodes=9, missing="fractional"),
         CARTClassifier(missing="surrogate", prune="error", max_depth=4),
         C45Classifier(prune="error", subtree_raising=True, confidence=0.05),
+        C50Classifier(winnow=True),
         CARTRegressor(criterion="absolute_error", prune="early-stop", max_depth=4),
         CARTRegressor(monotonic_cst=[0, 0, -1, 0, 0, 1, 0, 0, 0], ccp_alpha=0.01, max_depth=5),
     ],
@@ -167,6 +168,16 @@ def test_rows_keep_their_targets_through_a_shuffle(workers):
     shuffled = dd.from_pandas(table, 6).shuffle("key")
     model = CARTClassifier().fit(shuffled[["x"]], shuffled["y"])
     assert_same(model, CARTClassifier().fit(table[["x"]], table["y"]))
+
+
+def test_boosting_gives_the_local_trees_and_rule_sets_are_refused(workers):
+    model, table = C50Classifier(trials=3, max_depth=4), mixed()
+    remote, local = fit(model, spread(table)), fit(model, table)
+    assert len(local.estimators_) == 3
+    assert remote.to_text() == local.to_text()
+    assert remote.predict(spread(table)).compute().tolist() == local.predict(table).tolist()
+    with pytest.raises(ValueError, match="rules=True cannot be fitted on a cluster"):
+        fit(C50Classifier(rules=True), spread(table))
 
 
 def test_predictions_are_lazy_and_equal_the_local_ones(workers):

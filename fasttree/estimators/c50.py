@@ -35,7 +35,10 @@ class C50Classifier(TreeClassifier):
         model = self._model
         if not isinstance(model, VotingModel) or (self.trials == 1 and len(model.rule_sets) == 1):
             raise AttributeError("estimators_ is set only by boosting. Fit with trials above 1.")
-        members: list[Model] = [*model.trees, *(replace(model, members=(rules,)) for rules in model.rule_sets)]
+        members: list[Model] = [
+            *model.trees,
+            *(replace(model, members=(rules,)) for rules in model.rule_sets),
+        ]
         estimators = [copy.copy(self).set_params(trials=1) for _ in members]
         for estimator, member in zip(estimators, members, strict=True):
             estimator._adopt(member)
