@@ -215,6 +215,12 @@ def test_every_account_of_the_tree_names_the_terms(wine, tmp_path):
         assert second in str(account)
 
 
+def test_an_explanation_says_what_stood_in_for_a_blank(wine):
+    model, X, _ = wine
+    name = X.columns[next(iter(terms_of(model)))]
+    assert f"counting {name} as {X[name].mean():.6g}" in model.explain(X[X[name].isna()].iloc[:1])
+
+
 def test_the_command(wine, tmp_path):
     _, X, y = wine
     X.assign(grower=y.map("g{}".format)).to_csv(tmp_path / "wine.csv", index=False)

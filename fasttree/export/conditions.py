@@ -57,7 +57,7 @@ class Condition:
         if brief:
             terms = tuple((float(f"{factor:.3g}"), name) for factor, name in terms)
         (first, name), *others = terms
-        words = [f"{word_value(first)} * {word_value(name)}"]
+        words = [f"{word_value(first)} * " * (first != 1) + word_value(name)]
         for factor, name in others:
             words.append(f"{'-' if factor < 0 else '+'} {word_value(abs(factor))} * {word_value(name)}")
         return _listed(words, " ", brief)

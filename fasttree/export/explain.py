@@ -64,11 +64,14 @@ class _Reading:
         self.number, self.places_row = math.nan, False
         column = int(splits.column[index])
         if column == OBLIQUE:
-            self.number = 0.0
+            self.number, fills = 0.0, ""
             for factor, term, fill in split_terms(splits, index):
                 cell = float(_cell(columns, term))
-                self.number += factor * (cell if math.isfinite(cell) else fill)
-            self.words, self.places_row = f"is {word_value(self.number)}", True
+                if not math.isfinite(cell):
+                    cell = fill
+                    fills += f", counting {word_value(model.schema.name(term))} as {fill:.6g}"
+                self.number += factor * cell
+            self.words, self.places_row = f"is {word_value(self.number)}{fills}", True
             return
 
         column_type, cell = model.schema.types[column], _cell(columns, column)
