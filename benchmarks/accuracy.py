@@ -30,6 +30,7 @@ MODELS: dict[str, tuple[Any, str | None]] = {
     C50_TREE: (fasttree.C50Classifier(), "c50"),
     "C5.0 rules": (fasttree.C50Classifier(rules=True), "c50_rules"),
     "C5.0, ten trials": (fasttree.C50Classifier(trials=10), "c50_boost10"),
+    OBLIQUE: (fasttree.CARTClassifier(oblique=True, prune="cv-1se"), None),
     PLAIN_CART: (fasttree.CARTClassifier(prune="cv-1se"), None),
 }
 
@@ -102,7 +103,10 @@ def main() -> None:
         parser.error(f"{folder} has no classification tables")
     everything = tables + bundled_tables()
     results = {
-        name: {table.name: cross_validate(model, table) for table in (tables if peer and name != C50_TREE else everything)}
+        name: {
+            table.name: cross_validate(model, table)
+            for table in (tables if peer and name != C50_TREE else everything)
+        }
         for name, (model, peer) in MODELS.items()
     }
 
@@ -120,7 +124,10 @@ def main() -> None:
     print_table(
         ["Table: fasttree / peer", *peers],
         [
-            [table.name, *(f"{ours(name, [table])} / {cell([recorded(table, peer)])}" for name, peer in peers.items())]
+            [
+                table.name,
+                *(f"{ours(name, [table])} / {cell([recorded(table, peer)])}" for name, peer in peers.items()),
+            ]
             for table in tables
         ],
     )
@@ -129,7 +136,7 @@ def main() -> None:
         "Mean of these": numeric,
         "Mean of the other tables": [table for table in tables if not table.is_mostly_numeric],
     }
-    names = [name for name in (OBLIQUE, PLAIN_CART, C50_TREE) if name in results]
+    names = [OBLIQUE, PLAIN_CART, C50_TREE]
     print_table(
         ["Mostly numeric table", *names],
         [[group, *(ours(name, some) for name in names)] for group, some in groups.items()],

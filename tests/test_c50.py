@@ -32,17 +32,17 @@ def test_scikit_learns_checks(estimator, check):
 
 
 def test_predictions_and_sizes_are_close_to_the_recorded_c50(shared):
-    agreements, sizes = [], []
+    agreements, sizes = {}, []
     for path in sorted((shared / "reference").glob("*.json")):
         if "c50" in (recorded := json.loads(path.read_text())):
             X, peer = pd.read_csv(path.with_suffix(".csv")), recorded["c50"]
             y = X.pop(recorded["target"])
             tree, rules = C50Classifier().fit(X, y), C50Classifier(rules=True).fit(X, y)
-            agreements.append(np.mean(tree.predict(X) == peer["predictions"]))
+            agreements[path.stem] = np.mean(tree.predict(X) == peer["predictions"])
             sizes.append([tree.get_n_leaves(), rules.get_n_leaves(), peer["leaves"], peer["rules"]])
-    # Not equal everywhere, since C5.0 grows a raised subtree again.
-    assert np.mean(agreements) > 0.99
-    assert min(agreements) > 0.9
+    # Pruning raises no subtree on these tables. Where it does, C5.0 grows that subtree again.
+    assert [agreements[name] for name in ("contact_lenses", "iris", "labor", "vote")] == [1] * 4
+    assert min(agreements.values()) > 0.9
     leaves, rules, peer_leaves, peer_rules = np.sum(sizes, axis=0)
     assert leaves <= 1.1 * peer_leaves
     assert rules <= 1.1 * peer_rules

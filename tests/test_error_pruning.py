@@ -158,6 +158,17 @@ def test_raised_nodes_describe_their_new_rows(seed):
             assert tree.splits.above[node] == values[visits[child + 1]].min()
 
 
+@pytest.mark.parametrize("options", [{"oblique": True}, {"missing": "surrogate"}, {"missing": "fractional"}])
+@pytest.mark.parametrize("seed", [1, 3, 5])
+def test_the_pruned_tree_holds_the_rows_that_prediction_sends_it(options, seed):
+    X, y, _ = random_table(seed, 500)
+    y = np.where(X.a + 4 * X.b > 9, 0, y)
+    model = fasttree.CARTClassifier(prune="error", **options).fit(X, y)
+    visits = model.decision_path(X).toarray().T
+    assert 2 < model.get_n_leaves() < fasttree.CARTClassifier(**options).fit(X, y).get_n_leaves()
+    np.testing.assert_allclose(validated(model.model_).tree.class_weights(), visits @ np.eye(3)[y])
+
+
 def test_costs_keep_a_split_that_errors_alone_would_prune():
     X, y = np.repeat([[0], [1]], 50, axis=0), np.repeat([0, 1], [85, 15])
     assert fasttree.CARTClassifier(prune="error").fit(X, y).get_n_leaves() == 1
