@@ -237,6 +237,13 @@ def test_bad_input_is_named(client, workers):
     assert held.traceback
 
 
+@pytest.mark.parametrize("model", [C50Classifier(), CARTClassifier(oblique=True)], ids=repr)
+def test_what_needs_one_machine_is_refused_before_any_work(model):
+    unreadable = dd.from_map(lambda _: 1 / 0, [0], meta=mixed().iloc[:0])
+    with pytest.raises(ValueError, match="cannot be fitted on a cluster"):
+        fit(model, unreadable)
+
+
 @pytest.fixture
 def files(tmp_path, monkeypatch):
     """Writes a table as one file and as parts, of which some have no rows."""
@@ -283,6 +290,7 @@ def test_the_command_names_what_is_wrong(client, workers, files, capsys, tmp_pat
 
     files(mixed(), "csv")
     assert "No file matches absent*.csv" in error("absent*.csv")
+    assert "cannot be fitted on a cluster" in error("absent*.csv", "--algorithm", "c50")
     assert "has no rows" in error("part.1.csv")
     assert "is also the input" in error("part.*.csv", "-o", "part.10.csv")
     (tmp_path / "part.12.csv").write_text("size,label\n1,no\n")

@@ -20,6 +20,7 @@ from fasttree.data.files.source import open_source
 from fasttree.data.files.training import TrainingData, read_training_data
 from fasttree.data.files.whole import Roles
 from fasttree.data.threads import count_threads
+from fasttree.estimators.base import check_for_cluster
 from fasttree.estimators.parameters import OPTIONS, check_option
 from fasttree.estimators.summary import summarise
 
@@ -38,6 +39,7 @@ def run(arguments: argparse.Namespace) -> None:
         if arguments.scheduler is None:
             data = fitted_on = read_data(arguments, arguments.task, count_threads(given.get("n_jobs")))
         else:
+            check_for_cluster(make_estimator(arguments.algorithm, "classification", given, True))
             data = stack.enter_context(read_on_cluster(arguments))
             fitted_on = replace(data, X=data.X.to_frame())
         model = _fit(arguments.algorithm, given, fitted_on)

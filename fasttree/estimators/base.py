@@ -151,10 +151,7 @@ class TreeEstimator(FittedTree):
         if is_lazy(X):
             from fasttree.distributed.frames import open_frame
 
-            if refused := self._needs_one_machine():
-                raise ValueError(
-                    f"{refused} cannot be fitted on a cluster. Leave it out, or pass X.compute()."
-                )
+            check_for_cluster(self)
             return open_frame(X, self.categorical_features, y, weights)
         table = self._read_table(X, n_threads)
         return nullcontext(
@@ -233,6 +230,13 @@ class TreeEstimator(FittedTree):
                 vars(self).pop(name, None)
             else:
                 setattr(self, name, value)
+
+
+def check_for_cluster(estimator: TreeEstimator) -> None:
+    if refused := estimator._needs_one_machine():
+        raise ValueError(
+            f"{refused} cannot be fitted on a cluster. Use plain CART, ID3 or C4.5, or fit on one machine."
+        )
 
 
 @contextmanager

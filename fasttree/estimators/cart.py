@@ -62,6 +62,9 @@ class CART(TreeEstimator):
             "oblique": bool(self.oblique),
         }
 
+    def _needs_one_machine(self) -> str | None:
+        return "An oblique tree" if self.oblique else None
+
     def _penalises_categories(self) -> bool:
         return (
             self.prune in CROSS_VALIDATED if self.category_penalty == "auto" else bool(self.category_penalty)
