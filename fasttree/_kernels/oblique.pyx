@@ -21,7 +21,7 @@ from .lane cimport Lane, Run
 from .memory cimport Buffer, release, reserve
 from .rules cimport Rules
 from .sample cimport (
-    MAX_VARIABLES, Sample, Variable, add_multiple, choose_variables, dot, draw_rows, release_sample
+    MAX_VARIABLES, Sample, Variable, add_multiple, choose_variables, dot, draw_rows, limit_variables, release_sample
 )
 from .scan cimport SCAN_VECTORS, Cut, Rows, best_cut, sum_items
 from .search cimport Search, release_search, search_run
@@ -195,6 +195,7 @@ cdef class SumSearch:
         cdef double n_rows = self.count_distinct_rows()
         if sample.n_variables < 2 or n_rows < MIN_ROWS:
             return False
+        limit_variables(sample, <Py_ssize_t>n_rows // 2)
         # A needless term gains by chance, in proportion to what the best single column leaves.
         self.price = self.charge * noise_share(sample) * (1 - bar / self.node.impurity) / n_rows
         fit_ridge(&self.ridge, sample, LEAST_RIDGE + sample.n_variables / n_rows)

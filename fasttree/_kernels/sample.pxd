@@ -36,6 +36,7 @@ cdef int draw_rows(Sample* sample, const Level* level, const Node* node) except 
 cdef void choose_variables(
     Sample* sample, const Column* columns, const int32_t* pool, Py_ssize_t n_pooled
 ) noexcept nogil
+cdef void limit_variables(Sample* sample, Py_ssize_t n_kept) noexcept nogil
 cdef void release_sample(Sample* sample) noexcept nogil
 
 

@@ -156,6 +156,14 @@ cdef void choose_variables(
         place = sample.n_variables if sample.n_variables < MAX_VARIABLES else least_relevant(sample)
 
 
+cdef void limit_variables(Sample* sample, Py_ssize_t n_kept) noexcept nogil:
+    cdef Py_ssize_t place
+    while sample.n_variables > n_kept:
+        place = least_relevant(sample)
+        sample.n_variables -= 1
+        sample.variables[place] = sample.variables[sample.n_variables]
+
+
 cdef void release_sample(Sample* sample) noexcept nogil:
     release(&sample.integers)
     release(&sample.numbers)

@@ -33,7 +33,7 @@ def grow(
     budget = LeafBudget(recipe) if recipe.max_leaves else None
     bounds = None if recipe.directions is None else Bounds(recipe.directions)
     brake = FragmentBrake(frontier) if recipe.missing == "fractional" else None
-    sums = WeightedSums(source, recipe.rules.min_gain) if recipe.oblique else None
+    sums = WeightedSums(source, frontier, recipe.rules.min_gain) if recipe.oblique else None
     n_rows = frontier.n_positions
     with source.shards(frontier, recipe.rules, target) as shards:
         while np.count_nonzero(frontier.is_open):

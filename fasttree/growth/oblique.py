@@ -20,13 +20,15 @@ from fasttree.model.splits import OBLIQUE
 from fasttree.model.tree import Tree
 
 _SPARSE_POOL = 64
+_LEAST_SHARE = 1 / 2000  # of the root's weight; a lighter node does not repay a fit
+_EAGER_LEVELS = 4
 _ROWS_WORTH_A_THREAD = 1000
 
 
 class WeightedSums:
     """The sums of one growing tree. Threads share out a level's nodes, since a sum needs whole rows."""
 
-    def __init__(self, source: Source, min_gain: float) -> None:
+    def __init__(self, source: Source, root: Frontier, min_gain: float) -> None:
         if not isinstance(source, LocalSource):
             raise ValueError(
                 "oblique=True needs whole rows, and distributed growth divides the columns among workers. "
@@ -37,6 +39,8 @@ class WeightedSums:
         self._pool, self._n_threads, self._min_gain = _usable_columns(columns), source.n_threads, min_gain
         self._searches: list[SumSearch] = []
         self._routes = np.empty(0, np.int32)
+        self._least_weight = _LEAST_SHARE * root.nodes["weight"][0]
+        self._ceilings = np.full(1, np.inf)  # by node, the impurity above which its children try no sum
         self._terms, self._lengths = [np.empty(0, TERM)], [np.empty(0, np.intp)]
 
     def compete(self, frontier: Frontier, splits: Candidates) -> Candidates:
@@ -46,10 +50,19 @@ class WeightedSums:
         bars[splits.records["node"]] = splits.records["gain"].clip(self._min_gain)
         bars += 2 * nodes["tolerance"]
         self._routes = np.full(frontier.n_positions, -1, np.int32)
-        wanted = (frontier.is_open & (bars < nodes["impurity"])).nonzero()[0]
+        self._ceilings = self._ceilings[nodes["parent"]]
+        ceilings = np.where(nodes["weight"] < self._least_weight, 0, self._ceilings)
+        wanted = (frontier.is_open & (bars < nodes["impurity"]) & (nodes["impurity"] < ceilings)).nonzero()[0]
         if len(self._pool) < 2 or not len(wanted):
             return splits
-        n_rows = nodes["n_rows"][wanted]
+        sums = self._search(frontier, wanted, bars)
+        if frontier.depth >= _EAGER_LEVELS:  # a sum that lost would lose again on much the same rows
+            self._ceilings[wanted] = nodes["impurity"][wanted] / 2 + nodes["tolerance"][wanted]
+            self._ceilings[sums.records["node"]] = np.inf
+        return most_gain(frontier, Candidates.join([splits, sums]))
+
+    def _search(self, frontier: Frontier, wanted: np.ndarray, bars: np.ndarray) -> Candidates:
+        n_rows = frontier.nodes["n_rows"][wanted]
         n_parts = min(self._n_threads, len(wanted), 1 + int(n_rows.sum()) // _ROWS_WORTH_A_THREAD)
         middles = n_rows.cumsum() - n_rows / 2
         parts = np.split(wanted, middles.searchsorted(np.arange(1, n_parts) * (n_rows.sum() / n_parts)))
@@ -62,7 +75,7 @@ class WeightedSums:
         for sums, terms in found:
             self._terms.append(terms)
             self._lengths.append(np.bincount(terms["node"])[sums.records["node"]])
-        return most_gain(frontier, Candidates.join([splits, *(sums for sums, _ in found)]))
+        return Candidates.join([sums for sums, _ in found])
 
     def route(self, routes: np.ndarray) -> None:
         """Write the branch of each position whose node a sum has just won."""
