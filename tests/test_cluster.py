@@ -127,6 +127,7 @@ def test_any_number_of_workers_grow_the_local_tree(workers, count, model):
 @pytest.mark.parametrize(
     "model",
     [
+        C50Classifier(winnow=True, max_depth=4),
         ID3Classifier(max_depth=4, categorical_features=["count"]),
         CARTClassifier(prune="cv", cv=2, max_depth=3, category_penalty=False, class_weight="balanced"),
         CARTClassifier(prune="reduced-error", max_features=2, random_state=3, max_depth=5),
@@ -237,7 +238,7 @@ def test_bad_input_is_named(client, workers):
     assert held.traceback
 
 
-@pytest.mark.parametrize("model", [C50Classifier(), CARTClassifier(oblique=True)], ids=repr)
+@pytest.mark.parametrize("model", [C50Classifier(rules=True), CARTClassifier(oblique=True)], ids=repr)
 def test_what_needs_one_machine_is_refused_before_any_work(model):
     unreadable = dd.from_map(lambda _: 1 / 0, [0], meta=mixed().iloc[:0])
     with pytest.raises(ValueError, match="cannot be fitted on a cluster"):
@@ -290,7 +291,7 @@ def test_the_command_names_what_is_wrong(client, workers, files, capsys, tmp_pat
 
     files(mixed(), "csv")
     assert "No file matches absent*.csv" in error("absent*.csv")
-    assert "cannot be fitted on a cluster" in error("absent*.csv", "--algorithm", "c50")
+    assert "cannot be fitted on a cluster" in error("absent*.csv", "--algorithm", "c50", "--rules")
     assert "has no rows" in error("part.1.csv")
     assert "is also the input" in error("part.*.csv", "-o", "part.10.csv")
     (tmp_path / "part.12.csv").write_text("size,label\n1,no\n")

@@ -235,7 +235,7 @@ class TreeEstimator(FittedTree):
 def check_for_cluster(estimator: TreeEstimator) -> None:
     if refused := estimator._needs_one_machine():
         raise ValueError(
-            f"{refused} cannot be fitted on a cluster. Use plain CART, ID3 or C4.5, or fit on one machine."
+            f"{refused} cannot be fitted on a cluster. Leave that option out, or fit on one machine."
         )
 
 

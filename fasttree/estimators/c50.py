@@ -48,7 +48,7 @@ class C50Classifier(TreeClassifier):
         return "error" if self.prune == "auto" else self.prune
 
     def _needs_one_machine(self) -> str | None:
-        return "C5.0"
+        return "rules=True" if self.rules else None
 
     def _own_settings(self, schema: Schema, target: Target) -> dict[str, Any]:
         return {

@@ -63,7 +63,7 @@ class CART(TreeEstimator):
         }
 
     def _needs_one_machine(self) -> str | None:
-        return "An oblique tree" if self.oblique else None
+        return "oblique=True" if self.oblique else None
 
     def _penalises_categories(self) -> bool:
         return (
