@@ -47,7 +47,7 @@ def fit(table, **options):
 
 @contextmanager
 def local_cluster(n_workers, memory_limit):
-    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 40}
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
     with (
         LocalCluster(
             n_workers=n_workers, threads_per_worker=1, memory_limit=memory_limit, **options
