@@ -8,6 +8,7 @@ import pytest
 
 import fasttree
 from fasttree._kernels.raising import extra_errors
+from fasttree.growth.local import LocalSource
 from fasttree.model.validation import validated
 
 TABLES = [
@@ -167,6 +168,17 @@ def test_the_pruned_tree_holds_the_rows_that_prediction_sends_it(options, seed):
     visits = model.decision_path(X).toarray().T
     assert 2 < model.get_n_leaves() < fasttree.CARTClassifier(**options).fit(X, y).get_n_leaves()
     np.testing.assert_allclose(validated(model.model_).tree.class_weights(), visits @ np.eye(3)[y])
+
+
+def test_a_chain_is_pruned_without_sending_every_row_down_it_again(monkeypatch):
+    n_sent, outcomes = [], LocalSource.outcomes
+    monkeypatch.setattr(
+        LocalSource, "outcomes", lambda *asked: n_sent.append(len(asked[-1])) or outcomes(*asked)
+    )
+    rows = np.arange(1200)
+    model = fasttree.CARTClassifier(prune="error").fit(rows[:, None], rows // 4 % 2)
+    assert model.get_depth() == 299
+    assert sum(n_sent) <= len(rows) * model.get_depth()
 
 
 def test_costs_keep_a_split_that_errors_alone_would_prune():

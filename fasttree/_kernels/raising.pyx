@@ -3,6 +3,7 @@
 Rows travel down the tree in *packets*, one level for each answer from whoever holds the cells. A packet
 either *settles*, and then redefines the nodes that it passes, or is a *trial* of all a node's rows in its
 heaviest child. A node is judged as soon as its children have been, so separate subtrees share each question.
+Where no row is shared among branches, the child's own rows would end as before, and a trial sends only the others.
 """
 
 import numpy as np
@@ -54,6 +55,8 @@ cdef struct Node:  # as NODE below
     int64_t first_pair, first_share
     double weight, impurity, below, above
     int32_t n_awaited, heaviest
+    bint shares_rows                    # here or below
+    bint tries_others_only              # on top of the rows that its heaviest child has
     double as_leaf, as_tree, if_raised  # expected errors
     double pooled                       # those of the light branches together
     Buffer entries                      # from when it is judged until its parent is
@@ -73,6 +76,7 @@ cdef struct Branch:  # of the packet that is being divided
     Buffer entries
     Py_ssize_t size
     double known_weight, weight
+    const Node* holder  # the child whose rows are added to the entries, or NULL
 
 
 cdef int by_code(const void* first, const void* second) noexcept nogil:
@@ -234,14 +238,24 @@ cdef class Pruner:
 
     # Leaves
 
+    cdef inline void tally_one(self, int32_t label, double weight) noexcept nogil:
+        if self.class_weights[label] == 0 and weight > 0:
+            self.classes[self.n_classes] = label
+            self.n_classes += 1
+        self.class_weights[label] += weight
+
     cdef void tally(self, const Entry* entries, Py_ssize_t size) noexcept nogil:
-        cdef double* weights = &self.class_weights[0]
         cdef Py_ssize_t index
         for index in range(size):
-            if weights[entries[index].label] == 0 and entries[index].weight > 0:
-                self.classes[self.n_classes] = entries[index].label
-                self.n_classes += 1
-            weights[entries[index].label] += entries[index].weight
+            self.tally_one(entries[index].label, entries[index].weight)
+
+    cdef void tally_branch(self, const Branch* branch) noexcept nogil:
+        cdef const Share* shares = <Share*>self.shares.data
+        cdef Py_ssize_t index
+        self.tally(<Entry*>branch.entries.data, branch.size)
+        if branch.holder != NULL:
+            for index in range(branch.holder.first_share, branch.holder.first_share + branch.holder.n_shares):
+                self.tally_one(<int32_t>shares[index].label, shares[index].weight)
 
     cdef double estimate(self) noexcept nogil:
         """The errors, or their cost, to expect of a leaf with the tallied rows. Clears the tally."""
@@ -293,13 +307,15 @@ cdef class Pruner:
     cdef int divide(self, const Packet* packet, const int32_t* outcomes) except -1 nogil:
         cdef int32_t* routes = <int32_t*>reserve(&self.routes, packet.size * sizeof(int32_t))
         cdef Py_ssize_t index, n_branches = self.find_routes(packet, outcomes, routes)
-        self.deal(<Entry*>packet.entries.data, packet.size, routes, n_branches)
-        cdef Branch* branches = <Branch*>self.branches.data
         cdef Node* node = &self.nodes[packet.node]
         cdef int32_t first_child = node.first_child
+        cdef bint adds = packet.trial != NONE and self.nodes[packet.trial].tries_others_only
+        self.start_branches(n_branches, self.nodes + first_child, node.n_children if adds else 0)
+        self.deal(<Entry*>packet.entries.data, packet.size, routes, n_branches)
+        cdef Branch* branches = <Branch*>self.branches.data
         for index in range(n_branches if self.pooled_below else 0):
             if self.is_light(branches[index].weight):
-                self.tally(<Entry*>branches[index].entries.data, branches[index].size)
+                self.tally_branch(&branches[index])
         if packet.trial != NONE:
             return self.continue_trial(packet, n_branches)
         node.pooled, node.n_awaited = self.estimate(), n_branches
@@ -374,20 +390,27 @@ cdef class Pruner:
         self.n_pairs += n_pairs
         return 0
 
+    cdef int start_branches(self, Py_ssize_t n_branches, const Node* holders, Py_ssize_t n_holders) except -1 nogil:
+        cdef Branch* branches = <Branch*>reserve(&self.branches, n_branches * sizeof(Branch))
+        cdef Py_ssize_t index
+        for index in range(n_branches):
+            if index < self.n_branches:
+                release(&branches[index].entries)
+            branches[index] = Branch(Buffer(NULL, 0), 0, 0, 0, NULL)
+            if index < n_holders:
+                branches[index].holder, branches[index].known_weight = holders + index, holders[index].weight
+        self.n_branches = max(self.n_branches, n_branches)
+        return 0
+
     cdef int deal(
         self, const Entry* entries, Py_ssize_t size, const int32_t* routes, Py_ssize_t n_branches
     ) except -1 nogil:
         """Fill `branches`. An entry without a route goes to each, in proportion to the others' weight."""
-        cdef Branch* branches = <Branch*>reserve(&self.branches, n_branches * sizeof(Branch))
+        cdef Branch* branches = <Branch*>self.branches.data
         cdef Branch* branch
         cdef Entry* entry
         cdef Py_ssize_t index, other, n_shared = 0
         cdef double known_weight = 0, shared_weight = 0
-        for index in range(n_branches):
-            if index >= self.n_branches:
-                branches[index].entries = Buffer(NULL, 0)
-            branches[index].size, branches[index].known_weight = 0, 0
-        self.n_branches = max(self.n_branches, n_branches)
         for index in range(size):
             if routes[index] == NONE:
                 n_shared += 1
@@ -396,7 +419,6 @@ cdef class Pruner:
                 branches[routes[index]].size += 1
                 branches[routes[index]].known_weight += entries[index].weight
         for index in range(n_branches):
-            release(&branches[index].entries)
             reserve(&branches[index].entries, (branches[index].size + n_shared) * sizeof(Entry))
             known_weight += branches[index].known_weight
             branches[index].size = 0
@@ -421,19 +443,22 @@ cdef class Pruner:
         cdef Node* tried = &self.nodes[packet.trial]
         cdef Branch* branch
         cdef Py_ssize_t index
-        tried.if_raised += self.estimate()
+        tried.if_raised += self.estimate() - (node.as_tree if tried.tries_others_only else 0)
         for index in range(n_branches):
             branch = <Branch*>self.branches.data + index
             if index >= node.n_children and (branch.size < self.min_rows or branch.weight < self.min_weight):
                 tried.if_raised = INFINITY
-            if self.is_light(branch.weight) or tried.if_raised > tried.as_tree + SLACK:
+            if self.is_light(branch.weight):
                 continue
-            if index < node.n_children and self.nodes[node.first_child + index].n_children:
+            if index >= node.n_children or not self.nodes[node.first_child + index].n_children:
+                self.tally_branch(branch)
+                tried.if_raised += self.estimate()
+                continue
+            if branch.holder != NULL:
+                tried.if_raised += branch.holder.as_tree
+            if branch.size:
                 tried.n_awaited += 1
                 self.send(node.first_child + index, packet.trial, &branch.entries, branch.size)
-            else:
-                self.tally(<Entry*>branch.entries.data, branch.size)
-                tried.if_raised += self.estimate()
         tried.n_awaited -= 1
         if tried.n_awaited == 0 and self.judge(packet.trial):
             self.report_to_parent(packet.trial)
@@ -444,7 +469,6 @@ cdef class Pruner:
     cdef int report_to_parent(self, int32_t index) except -1 nogil:
         """The node is final. Judge each ancestor that waited only for it and needs no trial."""
         cdef Node* node
-        cdef Buffer copy = Buffer(NULL, 0)
         while index:
             index = self.nodes[index].parent
             node = &self.nodes[index]
@@ -454,12 +478,29 @@ cdef class Pruner:
             self.gather(node)
             node.heaviest = self.child_to_raise(node) if self.raises else NONE
             if node.heaviest != NONE:
-                node.if_raised, node.n_awaited = 0, 1
-                memcpy(reserve(&copy, node.n_rows * sizeof(Entry)), node.entries.data, node.n_rows * sizeof(Entry))
-                return self.send(node.heaviest, index, &copy, node.n_rows)
+                return self.start_trial(index)
             node.if_raised = INFINITY
             self.judge(index)
         return 0
+
+    cdef inline bint has_parts(self, const Node* node) noexcept nogil:
+        return node.saw_blanks and self.blank_branch[node.test] == NONE
+
+    cdef int start_trial(self, int32_t index) except -1 nogil:
+        cdef Node* node = &self.nodes[index]
+        cdef const Node* child = &self.nodes[node.heaviest]
+        cdef Py_ssize_t sibling, n_before = 0
+        node.tries_others_only = not (child.shares_rows or self.has_parts(node))
+        node.if_raised, node.n_awaited = child.as_tree if node.tries_others_only else 0, 1
+        for sibling in range(node.first_child, node.heaviest if node.tries_others_only else 0):
+            n_before += self.nodes[sibling].n_rows
+        cdef Py_ssize_t n_left_out = child.n_rows if node.tries_others_only else 0, size = node.n_rows - n_left_out
+        cdef Buffer copy = Buffer(NULL, 0)
+        cdef Entry* sent = <Entry*>reserve(&copy, size * sizeof(Entry))
+        cdef const Entry* entries = <Entry*>node.entries.data
+        memcpy(sent, entries, n_before * sizeof(Entry))
+        memcpy(sent + n_before, entries + n_before + n_left_out, (size - n_before) * sizeof(Entry))
+        return self.send(node.heaviest, index, &copy, size)
 
     cdef int gather(self, Node* node) except -1 nogil:
         """Take back the children's rows, joining the parts of shared ones, and sum the children's estimates."""
@@ -467,11 +508,12 @@ cdef class Pruner:
         cdef const Entry* parts
         cdef Node* child
         cdef Py_ssize_t branch, index, size = 0
-        cdef bint has_parts = node.saw_blanks and self.blank_branch[node.test] == NONE
-        node.as_tree = node.pooled
+        cdef bint has_parts = self.has_parts(node)
+        node.as_tree, node.shares_rows = node.pooled, has_parts
         for branch in range(node.n_children):
             child = &self.nodes[node.first_child + branch]
             parts = <Entry*>child.entries.data
+            node.shares_rows |= child.shares_rows
             node.as_tree += 0 if self.is_light(child.weight) else child.as_tree
             if not has_parts:
                 memcpy(entries + size, parts, child.n_rows * sizeof(Entry))
@@ -508,7 +550,7 @@ cdef class Pruner:
         cdef Node* node = &self.nodes[index]
         cdef const Node* child
         if node.as_leaf <= min(node.as_tree, node.if_raised) + SLACK:
-            node.n_children, node.as_tree = 0, node.as_leaf
+            node.n_children, node.as_tree, node.shares_rows = 0, node.as_leaf, False
         elif node.if_raised <= node.as_tree + SLACK:
             child = &self.nodes[node.heaviest]
             node.test, node.first_child, node.n_children = child.test, child.first_child, child.n_children
