@@ -18,6 +18,7 @@ cdef struct Candidate:  # as CANDIDATE in candidates.pyx
     int64_t first_category
     uint64_t low, high  # the keys on either side of a cut; `high` is the blank's if blanks stand alone
     double gain, split_info
+    double first_weight  # of a cut's first branch, or 0 if it is not known
 
 
 cdef struct Category:  # as CATEGORY in candidates.pyx

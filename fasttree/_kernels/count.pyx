@@ -27,6 +27,14 @@ cdef void count_classes(const Lane* lane, const Level* level, const Node* node, 
     cdef const int32_t* rows = level.rows
     cdef int32_t[2][MAX_BINS] tallies  # taking turns, so that a repeated code need not wait for its last count
     cdef Py_ssize_t label, position, code, n_ones, n_classes = node.n_classes
+    cdef uint64_t ones = 0
+    if lane.n_bins == 2 and n_classes <= 8 and node.n_rows <= 255:  # one loop, with a byte of `ones` per class
+        for position in range(node.start, node.start + node.n_rows):
+            ones += <uint64_t>codes[rows[position]] << 8 * level.labels[position]
+        for label in range(n_classes):
+            n_ones = (ones >> 8 * label) & 255
+            counts[label], counts[n_classes + label] = runs[label].stop - runs[label].start - n_ones, n_ones
+        return
     for label in range(n_classes):
         if lane.n_bins == 2:
             n_ones = 0
@@ -48,7 +56,7 @@ cdef void count_classes(const Lane* lane, const Level* level, const Node* node, 
 cdef inline Py_ssize_t kept_size(const Lane* lane, const Level* level, Py_ssize_t node) noexcept nogil:
     """How many counts to keep for a node: none unless they are whole numbers, and fewer than its rows."""
     cdef Py_ssize_t size = lane.n_bins * level.nodes[node].n_classes
-    return size if level.weights == NULL and size * ROWS_PER_KEPT_COUNT + 32 <= level.nodes[node].n_rows else 0
+    return size if level.weights == NULL and size * ROWS_PER_KEPT_COUNT + 255 <= level.nodes[node].n_rows else 0
 
 
 cdef int start_counts(Lane* lane, const Level* root) except -1 nogil:
@@ -201,12 +209,13 @@ cdef inline Py_ssize_t list_counted(
     const int32_t* counts, Py_ssize_t n_codes, Py_ssize_t n_classes, uint8_t* codes
 ) noexcept nogil:
     cdef Py_ssize_t code, label, n_listed = 0
+    cdef int32_t any_rows
     for code in range(n_codes):
+        any_rows = 0
         for label in range(n_classes):
-            if counts[code * n_classes + label]:
-                codes[n_listed] = code
-                n_listed += 1
-                break
+            any_rows |= counts[code * n_classes + label]
+        codes[n_listed] = code
+        n_listed += any_rows != 0
     return n_listed
 
 

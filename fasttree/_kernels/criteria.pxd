@@ -65,7 +65,7 @@ cdef inline double purity_of(const Scorer* scorer, const double* sums) noexcept 
 cdef inline double gain_of(const Scorer* scorer, const double* left) noexcept nogil:
     """The gain of parting the rows of `left` from the rest."""
     cdef const double* total = scorer.total
-    cdef double right_weight = total[WEIGHT] - left[WEIGHT], right_purity = 0
+    cdef double right_weight = total[WEIGHT] - left[WEIGHT], right_purity = 0, excess, squares
     cdef Py_ssize_t index
     if scorer.criterion == ENTROPY:
         for index in range(CHANNELS, scorer.width):
@@ -73,8 +73,16 @@ cdef inline double gain_of(const Scorer* scorer, const double* left) noexcept no
         right_purity -= entropy_term(scorer.entropy_terms, right_weight)
     elif scorer.criterion == POISSON:
         right_purity = poisson_term(total[CHANNELS] - left[CHANNELS], right_weight)
-    else:  # what the left has in excess of its share, the right lacks
-        return purity_of(scorer, left) * (total[WEIGHT] / right_weight)
+    else:  # what the left has in excess of its share, the right lacks; and what one of two classes has, the other
+        excess = left[scorer.width - 1] * total[WEIGHT] - total[scorer.width - 1] * left[WEIGHT]
+        squares = excess * excess
+        if scorer.width <= CHANNELS + 2:
+            squares *= scorer.width - CHANNELS
+        else:
+            for index in range(CHANNELS, scorer.width - 1):
+                excess = left[index] * total[WEIGHT] - total[index] * left[WEIGHT]
+                squares += excess * excess
+        return squares / (total[WEIGHT] * left[WEIGHT] * right_weight)
     return purity_of(scorer, left) + right_purity - scorer.purity
 
 

@@ -29,7 +29,9 @@ cdef void route_presorted(
     """A cut, which the order of the positions settles without reading their values."""
     cdef const Node* node = &level.nodes[split.node]
     cdef Rows rows = Rows(lane.positions + run.start, run.n_known, run.n_blank, 0, 0, level, lane.column)
-    cdef Py_ssize_t index, n_first = first_above(&rows, 0, rows.n_known, split.low)
+    cdef Py_ssize_t index, n_first = <Py_ssize_t>split.first_weight if level.weights == NULL else 0
+    if n_first == 0 or node.n_rows > rows.n_known:
+        n_first = first_above(&rows, 0, rows.n_known, split.low)
     cdef int32_t common = 2 * n_first < rows.n_known
     if node.n_rows > rows.n_known + rows.n_blank:
         common = number_key(0) > split.low

@@ -37,7 +37,7 @@ cdef struct Cut:
 
 
 cdef enum:
-    SCAN_VECTORS = 5  # how many vectors of sums `best_cut` needs as scratch
+    SCAN_VECTORS = 8  # how many vectors of sums `best_cut` needs as scratch
 
 
 cdef inline uint64_t row_key(const Rows* rows, Py_ssize_t index) noexcept nogil:

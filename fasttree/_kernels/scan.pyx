@@ -20,7 +20,9 @@ cdef enum:
     TWO_CLASSES = CHANNELS + 2
     BLOCK_BINS = 8
     MIN_BLOCK_ROWS = 24
+    LOOK_AHEAD_ROWS = 256
 
+cdef double[2] ZERO_OR_ONE = [0, 1]  # compilers turn a product with a comparison into a jump
 cdef double LN2 = 0.6931471805599453
 
 
@@ -76,6 +78,25 @@ cdef inline void add_bin(const Bins* bins, Py_ssize_t index, double* sums, Py_ss
     sums[COUNT] = sums[WEIGHT] = sums[COUNT] + n_rows
 
 
+cdef inline void count_few_classes(
+    const int32_t* positions, const int32_t* labels, Py_ssize_t first, Py_ssize_t last, double* sums,
+    Py_ssize_t width,
+) noexcept nogil:
+    """Count in the eight bytes of one register, so that no row waits on memory that the last one wrote."""
+    cdef Py_ssize_t index, start = first
+    cdef uint64_t counts
+    while True:
+        counts = 0
+        for index in range(start, min(start + 255, last)):
+            counts += <uint64_t>1 << 8 * labels[positions[index]]
+        for index in range(CHANNELS, width):
+            sums[index] = (0 if start == first else sums[index]) + <int>(counts & 255)
+            counts >>= 8
+        start += 255
+        if start >= last:
+            return
+
+
 cdef inline void sum_rows(
     const Rows* rows, Py_ssize_t first, Py_ssize_t last, double* sums, Py_ssize_t width
 ) noexcept nogil:
@@ -94,13 +115,16 @@ cdef inline void sum_rows(
     elif width == TWO_CLASSES:
         for index in range(first, last):
             weight += weights[positions[index]]
-            amount += weights[positions[index]] * (positions[index] >= second_class)
+            amount += weights[positions[index]] * ZERO_OR_ONE[positions[index] >= second_class]
         sums[CHANNELS], sums[CHANNELS + 1] = weight - amount, amount
     elif amounts != NULL:
         for index in range(first, last):
             weight += weight_at(weights, positions[index])
             amount += amounts[positions[index]]
         sums[CHANNELS] = amount
+    elif width <= CHANNELS + 8 and weights == NULL:
+        count_few_classes(positions, labels, first, last, sums, width)
+        weight = last - first
     else:
         clear_sums(sums, width)
         for index in range(first, last):
@@ -203,7 +227,7 @@ cdef inline void scan_one_channel(
         position = positions[index]
         weight += weight_at(weights, position)
         amount += amounts[position] if amounts != NULL else (
-            weight_at(weights, position) * (position >= second_class)
+            weight_at(weights, position) * ZERO_OR_ONE[position >= second_class]
         )
         excess = amount - mean * weight
         if excess * excess > limit * weight * (total - weight):
@@ -285,6 +309,33 @@ cdef inline void try_cut(
         take_cut(scorer, cut, gain, left[WEIGHT], low, high)
 
 
+cdef double look_ahead(
+    const Scorer* scorer, const Rows* rows, Py_ssize_t first, Py_ssize_t last, Py_ssize_t size,
+    const double* left, double* scratch,
+) noexcept nogil:
+    """A gain that some cut in the range exceeds, from the best of the blocks' ends."""
+    cdef Py_ssize_t best = -1, width = scorer.width
+    cdef double* sums = scratch
+    cdef double* running = scratch + width
+    cdef double* at_best = running + width
+    cdef double gain, top = -INFINITY
+    memcpy(running, left, width * sizeof(double))
+    while first + size < last:
+        sum_rows(rows, first, first + size, sums, width)
+        add_sums(running, sums, width)
+        first += size
+        gain = gain_of(scorer, running)
+        if gain > top and is_allowed(scorer, running):
+            top, best = gain, first
+            memcpy(at_best, running, width * sizeof(double))
+    first = end_of_tie(rows, best - 1) + 1 if best > 0 else last
+    if first >= last:
+        return -INFINITY
+    sum_rows(rows, best, first, sums, width)
+    add_sums(at_best, sums, width)
+    return gain_of(scorer, at_best) - 4 * scorer.tolerance if is_allowed(scorer, at_best) else -INFINITY
+
+
 cdef void scan_rows(
     const Scorer* scorer, const Rows* rows, Py_ssize_t first, Py_ssize_t last, double* left, Cut* cut,
     double* scratch,
@@ -296,10 +347,12 @@ cdef void scan_rows(
     # In noise a block's bound is then about one standard deviation loose.
     cdef Py_ssize_t size = max(<Py_ssize_t>sqrt(last - first), MIN_BLOCK_ROWS, 2 * width)
     cdef bint has_bound = rows.level.amounts == NULL and last - first > size
-    cdef Block block
-    block.next_cut = 0
-    block.last = first
+    cdef bint may_look_ahead = last - first > LOOK_AHEAD_ROWS
+    cdef Block block = Block(first, first, 0, False, -1, 0, 0, 0)
     while block.last < last - 1 and block.next_cut < last - 1:
+        if may_look_ahead and cut.found:  # gains that are rising would otherwise be followed row by row
+            cut.bar = max(cut.bar, look_ahead(scorer, rows, block.last, last, size, left, scratch + 2 * width))
+            may_look_ahead = False
         block.first, block.last = block.last, min(block.last + size, last - 1)
         if has_bound:
             sum_rows(rows, block.first, block.last, sums, width)
@@ -388,8 +441,7 @@ cdef Cut best_cut(
     their own and on the left.
     """
     cdef Py_ssize_t width = scorer.width
-    cdef Cut best, other
-    best.found, best.bar, best.blank_branch = False, bar, NO_BRANCH
+    cdef Cut best = Cut(bar, False, 0, 0, 0, 0, NO_BRANCH), other = best
     if blanks == NULL:
         scan_items(scorer, items, NULL, scorer.total, &best, scratch)
         return best
@@ -399,7 +451,7 @@ cdef Cut best_cut(
     best.blank_branch = 1
     scan_items(scorer, items, NULL, known, &best, scratch + width)
     try_cut(scorer, known, UINT64_MAX - 1, UINT64_MAX, &best)
-    other.found, other.blank_branch = False, 0
+    other.blank_branch = 0
     other.bar = max(bar, best.gain - scorer.tolerance) if best.found else bar
     scan_items(scorer, items, blanks, scorer.total, &other, scratch + width)
     keep_lower_of_equals(&best, &other, scorer.tolerance)

@@ -74,6 +74,7 @@ cdef Candidate* report(
 cdef int report_cut(Search* search, Rules rules, const Job* job, const Cut* cut) except -1 nogil:
     cdef Candidate* candidate = report(search, rules, job, cut.gain, 0)
     candidate.low, candidate.high, candidate.blank_branch = cut.low, cut.high, cut.blank_branch
+    candidate.first_weight = cut.left_weight
     if rules.reports_every_column:
         candidate.split_info += information(job, cut.left_weight)
         candidate.split_info += information(job, job.scorer.total[WEIGHT] - cut.left_weight)

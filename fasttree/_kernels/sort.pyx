@@ -18,6 +18,7 @@ cdef enum:
     TILE_ROWS = 1024  # so many rows of a row-major table stay in cache while their columns are read
     MAX_DIGIT_BITS = 11
     FEW_ITEMS = 32
+    CACHED_WORDS = 1 << 17
 
 
 cdef int compare_keyed(const void* first, const void* second) noexcept nogil:
@@ -94,12 +95,33 @@ def digest_columns(
             first += TILE_ROWS
 
 
+cdef inline void deal(
+    const uint64_t* words, uint64_t* dealt, Py_ssize_t n_words, int shift, int bits, uint32_t* ends
+) noexcept nogil:
+    """A stable counting sort by one digit. `ends` gets the end of each digit's words."""
+    cdef uint64_t word, mask = (1 << bits) - 1
+    cdef uint32_t total = 0, count
+    cdef Py_ssize_t index
+    memset(ends, 0, sizeof(uint32_t) << bits)
+    for index in range(n_words):
+        ends[(words[index] >> shift) & mask] += 1
+    for index in range(1 << bits):
+        count = ends[index]
+        ends[index] = total
+        total += count
+    for index in range(n_words):
+        word = words[index]
+        count = ends[(word >> shift) & mask]
+        ends[(word >> shift) & mask] = count + 1
+        dealt[count] = word
+
+
 cdef uint64_t* radix_sort(uint64_t* words, uint64_t* spare, Py_ssize_t n_words) noexcept nogil:
     """Sort stably by the high half of each word. The result is in one of the two arrays."""
-    cdef uint32_t[1 << MAX_DIGIT_BITS] counts
-    cdef uint64_t varying = 0, word, mask
-    cdef Py_ssize_t index, shift = 32, top = 64, bits, n_passes
-    cdef uint32_t total, count
+    cdef uint32_t[1 << MAX_DIGIT_BITS] ends
+    cdef uint64_t varying = 0
+    cdef Py_ssize_t index, first = 0, count
+    cdef int shift = 32, top = 64, bits, n_passes
     for index in range(n_words):
         varying |= words[index] ^ words[0]
     if varying >> 32 == 0:
@@ -108,23 +130,19 @@ cdef uint64_t* radix_sort(uint64_t* words, uint64_t* spare, Py_ssize_t n_words) 
         shift += 1
     while not (varying >> (top - 1)) & 1:
         top -= 1
-    bits = MAX_DIGIT_BITS if n_words > 2048 else 8
+    if n_words > CACHED_WORDS and top - shift > 2 * MAX_DIGIT_BITS:  # the top digit first, for parts that fit the cache
+        deal(words, spare, n_words, top - MAX_DIGIT_BITS, MAX_DIGIT_BITS, ends)
+        for index in range(1 << MAX_DIGIT_BITS):
+            count = ends[index] - first
+            if count > 1 and radix_sort(spare + first, words, count) == words:
+                memcpy(spare + first, words, count * sizeof(uint64_t))
+            first = ends[index]
+        return spare
+    bits = MAX_DIGIT_BITS if n_words > 1024 else 8 if n_words > 64 else 6
     n_passes = (top - shift + bits - 1) // bits
     bits = (top - shift + n_passes - 1) // n_passes
-    mask = (1 << bits) - 1
     while shift < top:
-        memset(counts, 0, sizeof(uint32_t) << bits)
-        for index in range(n_words):
-            counts[(words[index] >> shift) & mask] += 1
-        total = 0
-        for index in range(1 << bits):
-            count = counts[index]
-            counts[index] = total
-            total += count
-        for index in range(n_words):
-            word = words[index]
-            spare[counts[(word >> shift) & mask]] = word
-            counts[(word >> shift) & mask] += 1
+        deal(words, spare, n_words, shift, bits, ends)
         words, spare = spare, words
         shift += bits
     return words

@@ -13,7 +13,7 @@ MAX_CLASS_CELLS = 50_000_000  # in a table of categories by classes, or of costs
 MAX_MODEL_BYTES = 2**31
 # Between these, fourth powers and their weighted sums neither overflow nor vanish.
 LARGEST, SMALLEST = 1e60, 1e-60
-HEAVIEST, LIGHTEST = 1e50, 1e-50
+HEAVIEST, LIGHTEST = 1e40, 1e-40
 
 
 def check_shape(n_rows: int, n_columns: int) -> None:
