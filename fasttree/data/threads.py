@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Progress = Callable[[float], None] | None  # told the share of the work that is done
 
 
 def count_threads(n_jobs: int | None) -> int:
@@ -29,3 +31,28 @@ def map_on_threads(function: Callable[[Item], Result], items: Sequence[Item], n_
 
     with ThreadPoolExecutor(min(n_threads, len(items))) as pool:
         return list(pool.map(function, items))
+
+
+def run_together(
+    jobs: Sequence[Callable[[Progress], Result]], n_threads: int, progress: Progress
+) -> list[Result]:
+    """Run jobs that report their progress often. After an error or Ctrl-C, the others end at their next report."""
+    shares, is_over = [0.0] * len(jobs), False
+
+    def report(job: int, share: float) -> None:
+        if is_over:
+            raise InterruptedError
+        shares[job] = share
+        if progress:
+            progress(sum(shares) / len(jobs))
+
+    if n_threads == 1:
+        return [job(progress and partial(report, index)) for index, job in enumerate(jobs)]
+    from concurrent.futures import ThreadPoolExecutor
+
+    pool = ThreadPoolExecutor(n_threads)
+    try:
+        return list(pool.map(lambda index: jobs[index](partial(report, index)), range(len(jobs))))
+    finally:
+        is_over = True
+        pool.shutdown(cancel_futures=True)

@@ -22,6 +22,8 @@ from fasttree.model.tree import Tree
 
 Result = TypeVar("Result")
 _POSITIONS_WORTH_A_THREAD = 1 << 15  # times the columns, for a search
+_CELLS_WORTH_A_TREE_THREAD = 1 << 15
+_COPIED_CELLS = 1 << 28
 
 
 class LocalSource:
@@ -44,6 +46,16 @@ class LocalSource:
     def shards(self, root: Frontier, rules: Rules, target: Target) -> ThreadShards:
         table = sort_table(self.columns, self.n_threads) if self.single_use else self.table
         return ThreadShards(table, root, self.n_threads, consumes=self.single_use)
+
+    def for_many_trees(self, n_trees: int) -> tuple[LocalSource, int]:
+        """A source on which several trees can grow at once, and how many should.
+
+        Whole trees share the threads better than columns do, but each needs its own copy of the sorted rows.
+        """
+        n_at_once = max(1, min(self.n_threads, n_trees, _COPIED_CELLS // (self.table.order.size + 1)))
+        if self.table.order.size + self.table.codes.size < _CELLS_WORTH_A_TREE_THREAD:
+            n_at_once = 1
+        return LocalSource(self.table, self.n_threads // n_at_once), n_at_once
 
     def ends(self, tree: Tree, rows: np.ndarray) -> Paths:
         return Predictor(TreeModel(tree, self.schema)).paths(self.columns, only_ends=True, rows=rows)

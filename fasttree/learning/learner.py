@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from fasttree.data.schema import Columns, Target
+from fasttree.data.threads import Progress, run_together
 from fasttree.growth.local import LocalSource
 from fasttree.growth.source import Source
 from fasttree.growth.table import Table
@@ -17,9 +20,9 @@ from fasttree.learning.id3 import grow_id3
 from fasttree.learning.pessimism import prune_errors, with_mean_weight_from_one
 from fasttree.learning.settings import Learned, Settings
 from fasttree.model.tree import Tree
-from fasttree.pruning.cost_complexity import prune_at
-from fasttree.pruning.cross_validation import choose_alpha, count_folds, cross_validate, make_folds
-from fasttree.pruning.held_out import Benefits, Loss, counted_rows, hold_out, measure_benefits, only_rows
+from fasttree.pruning.cost_complexity import critical_alphas, prune_at
+from fasttree.pruning.cross_validation import Fold, FoldScores, choose_alpha, cross_validate, make_folds
+from fasttree.pruning.held_out import Loss, counted_rows, hold_out, measure_benefits, only_rows
 from fasttree.pruning.validated import reduce_error, stop_early
 
 GROWERS = {"cart": grow_cart, "id3": grow_id3, "c45": grow_c45, "c50": grow_c50}
@@ -57,22 +60,28 @@ def _learn_tree(
     return Learned(prune_at(tree, settings.ccp_alpha))
 
 
-def _grow(source: Source, target: Target, settings: Settings, part: int = 0, n_parts: int = 1) -> Tree:
-    report = settings.progress
-    progress: Callable[[float], None] | None = report and (lambda done: report((part + done) / n_parts))
-    return GROWERS[settings.algorithm](source, target, settings, progress)
+def _grow(source: Source, target: Target, settings: Settings) -> Tree:
+    return GROWERS[settings.algorithm](source, target, settings, settings.progress)
 
 
 def _prune_by_cross_validation(source: Source, target: Target, settings: Settings) -> Learned:
-    n_trees = 1 + count_folds(settings.cv, target)
+    folds = make_folds(settings.cv, target, settings.fold_seed)
+    n_at_once = 1
+    if isinstance(source, LocalSource):
+        source, n_at_once = source.for_many_trees(1 + len(folds))
 
-    def grow_folds() -> Iterator[tuple[Tree, Benefits]]:
-        for fold, (train, test) in enumerate(make_folds(settings.cv, target, settings.fold_seed)):
-            tree = _grow(source, only_rows(target, train), settings, 1 + fold, n_trees)
-            yield tree, measure_benefits(tree, source, target, test, _loss(target, settings))
+    def grow_whole(progress: Progress) -> Tree:
+        return _grow(source, target, replace(settings, progress=progress))
 
-    tree = _grow(source, target, settings, 0, n_trees)
-    results = cross_validate(tree, grow_folds())
+    def grow_fold(fold: Fold, progress: Progress) -> FoldScores:
+        tree = _grow(source, only_rows(target, fold.train), replace(settings, progress=progress))
+        return critical_alphas(tree), measure_benefits(
+            tree, source, target, fold.test, _loss(target, settings)
+        )
+
+    jobs: list[Callable[[Progress], Any]] = [grow_whole, *(partial(grow_fold, fold) for fold in folds)]
+    tree, *scores = run_together(jobs, n_at_once, settings.progress)
+    results = cross_validate(tree, scores)
     alpha = choose_alpha(results, STANDARD_ERRORS[str(settings.prune)])
     return Learned(prune_at(tree, alpha), alpha, results)
 

@@ -2,45 +2,53 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from fasttree.data.schema import Target
 from fasttree.model.tree import Tree
 from fasttree.pruning.cost_complexity import critical_alphas, distinct_alphas, sums_along
-from fasttree.pruning.held_out import Benefits, counted_rows, shuffled_by_class
+from fasttree.pruning.held_out import Benefits, shuffled_by_class
 
-Fold = tuple[np.ndarray, np.ndarray]  # the rows to grow on, and those to score
+FoldScores = tuple[np.ndarray, Benefits]  # the critical alphas of a fold's tree, and its splits' benefits
 
 
-def count_folds(cv: int | str | Sequence[Fold], target: Target) -> int:
+@dataclass(frozen=True)
+class Fold:
+    test: np.ndarray
+    rows: np.ndarray
+    left_out: (
+        slice  # of `rows`. The rest are listed only when needed, since there may be a fold for each row.
+    )
+
+    @property
+    def train(self) -> np.ndarray:
+        return np.delete(self.rows, self.left_out)
+
+
+def make_folds(
+    cv: int | str | Sequence[tuple[np.ndarray, np.ndarray]], target: Target, seed: int
+) -> list[Fold]:
     """For "auto", fewer on a large table, where each fold's estimate is already close."""
     if not isinstance(cv, int | str):
-        return len(cv)
-    n_rows = len(counted_rows(target))
-    automatic = 10 if n_rows <= 10_000 else 5 if n_rows <= 100_000 else 3
-    return min(cv if isinstance(cv, int) else automatic, n_rows)
+        return [Fold(np.asarray(test, np.intp), np.asarray(train, np.intp), slice(0)) for train, test in cv]
+    rows = shuffled_by_class(target, seed)
+    automatic = 10 if len(rows) <= 10_000 else 5 if len(rows) <= 100_000 else 3
+    n_folds = min(cv if isinstance(cv, int) else automatic, len(rows))
+    parts = [slice(fold, None, n_folds) for fold in range(n_folds if n_folds > 1 else 0)]
+    return [Fold(np.sort(rows[part]), rows, part) for part in parts]
 
 
-def make_folds(cv: int | str | Sequence[Fold], target: Target, seed: int) -> Iterator[Fold]:
-    if not isinstance(cv, int | str):
-        yield from ((np.asarray(train, np.intp), np.asarray(test, np.intp)) for train, test in cv)
-        return
-    rows, n_folds = shuffled_by_class(target, seed), count_folds(cv, target)
-    for fold in range(n_folds if n_folds > 1 else 0):
-        yield np.delete(rows, slice(fold, None, n_folds)), np.sort(rows[fold::n_folds])
-
-
-def cross_validate(tree: Tree, folds: Iterable[tuple[Tree, Benefits]]) -> dict[str, np.ndarray]:
+def cross_validate(tree: Tree, folds: Iterable[FoldScores]) -> dict[str, np.ndarray]:
     """The size and held-out error of each tree on the pruning path, from each fold's own tree."""
     critical = critical_alphas(tree)
     alphas = distinct_alphas(critical)
     # A tree is the best over a range of alphas, and the folds are pruned in the middle of that range.
     typical = np.append(np.sqrt(alphas[:-1]) * np.sqrt(alphas[1:]), np.inf)
     losses, weight, n_rows = np.zeros((2, len(alphas))), 0.0, 0
-    for fold_tree, benefits in folds:
-        fold_critical = critical_alphas(fold_tree)
+    for fold_critical, benefits in folds:
         for part in (0, 1):
             losses[part] += benefits.root_loss[part]
             losses[part] -= sums_along(fold_critical, benefits.by_node[:, part], typical)
