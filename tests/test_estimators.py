@@ -169,3 +169,22 @@ def test_the_progress_bar_goes_to_standard_error(data, capsys):
 def test_impurities_and_ranking(data):
     assert (fasttree.entropy(["a", "b"]), fasttree.gini(["a", "b"], [1, 3])) == pytest.approx((1, 0.375))
     assert [record.column for record in fasttree.rank_columns(*data)] == ["a", "c", "b"]
+
+
+@pytest.mark.parametrize("model", [fasttree.CARTClassifier(), fasttree.ID3Classifier(max_depth=6)])
+@pytest.mark.parametrize(("n_rows", "n_columns"), [(0, 5), (300, 5), (20_000, 400)])
+def test_sparse_rows_are_answered_as_dense_ones(model, n_rows, n_columns):
+    import scipy.sparse
+
+    rng = np.random.default_rng(0)
+    dense = rng.integers(-3, 9, (20_000, n_columns)) * (rng.random((20_000, n_columns)) < 3 / n_columns) / 2
+    dense[rng.random(len(dense)) < 0.05, 1] = np.nan
+    model.fit(dense[:2000], np.nansum(dense[:2000], axis=1) > 3)
+    halves = scipy.sparse.csr_array(dense[:n_rows] / 2)
+    # Each cell is stored as two halves, which SciPy adds up.
+    repeated = scipy.sparse.csr_array(
+        (halves.data.repeat(2), halves.indices.repeat(2), 2 * halves.indptr), halves.shape
+    )
+    for X in (repeated, scipy.sparse.csc_matrix(dense[:n_rows])):
+        for method in (model.predict, model.predict_proba, model.apply):
+            assert np.array_equal(method(X), method(dense[:n_rows]))

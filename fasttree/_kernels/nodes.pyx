@@ -27,6 +27,19 @@ def surviving_nodes(const int32_t[::1] parent, const uint8_t[::1] cut):
     return survivors
 
 
+def last_ancestors(const int32_t[::1] parent, const Py_ssize_t[::1] nodes, const int64_t[::1] starts):
+    """Run `i` holds as much of the path to `nodes[i]` as it has room for, ending with that node."""
+    paths = np.empty(starts[nodes.shape[0]], np.int32)
+    cdef int32_t[::1] path = paths
+    cdef Py_ssize_t index, place, node
+    with nogil:
+        for index in range(nodes.shape[0]):
+            node = nodes[index]
+            for place in range(starts[index + 1] - 1, starts[index] - 1, -1):
+                path[place], node = node, parent[node]
+    return paths
+
+
 def subtree_sums(const int32_t[::1] parent, values):
     """For each node, the sum of `values` over itself and all its descendants."""
     totals = np.array(values, np.float64)

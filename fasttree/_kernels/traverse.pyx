@@ -9,6 +9,7 @@ import numpy as np
 cimport cython
 from libc.math cimport INFINITY, NAN
 from libc.stdint cimport INT64_MIN, int32_t, int64_t, uint8_t
+from libc.string cimport memset
 
 from fasttree._kernels.cells cimport (
     CATEGORY,
@@ -18,6 +19,7 @@ from fasttree._kernels.cells cimport (
     INT32,
     INT64,
     INTEGER,
+    NUMBER,
     TIME,
     UINT8,
     Cells,
@@ -40,6 +42,7 @@ cdef enum:
     BLANK = -2
     UNLISTED = -3
     BLOCK_ROWS = 256
+    TILE_CELLS = 1 << 15
     MASK_BITS = 256  # the last bit stands for all higher codes
 
 
@@ -202,37 +205,73 @@ cdef class Walker:
             raise ValueError("the table's columns are not of the kinds that the tree was grown on")
         return 0
 
-    def find_leaves(self, Cells cells not None, Py_ssize_t first_row, Py_ssize_t[::1] leaves):
-        """Fill in the leaf of each row from `first_row` on.
+    def find_leaves(self, Cells cells not None, const Py_ssize_t[::1] rows, Py_ssize_t[::1] leaves):
+        """Fill in the leaf of each of `rows`.
 
         A row that is divided, or stops at an inner node, gets -1. Returns how many did.
         """
         self.check(cells)
-        if not 0 <= first_row <= cells.n_rows - leaves.shape[0]:
-            raise IndexError("the rows are not all in the table")
+        check_rows(cells, rows)
+        if leaves.shape[0] != rows.shape[0]:
+            raise IndexError("there must be a place for each row's leaf")
         cdef const Column* columns = cells.columns
         cdef int storage = columns[0].storage
-        cdef Py_ssize_t index, block, start, n, n_unplaced = 0
+        cdef Py_ssize_t index, block, n, n_unplaced = 0
+        cdef const Py_ssize_t* some
         cdef Py_ssize_t* ends
         with nogil:
             for index in range(cells.n_columns):
                 if columns[index].storage != columns[0].storage:
                     storage = -1
-            for block in range((leaves.shape[0] + BLOCK_ROWS - 1) // BLOCK_ROWS):
+            for block in range((rows.shape[0] + BLOCK_ROWS - 1) // BLOCK_ROWS):
                 index = block * BLOCK_ROWS
-                start, n, ends = first_row + index, min(BLOCK_ROWS, leaves.shape[0] - index), &leaves[index]
+                some, n, ends = &rows[index], min(BLOCK_ROWS, rows.shape[0] - index), &leaves[index]
                 if storage == FLOAT32:
-                    n_unplaced += walk_block(<float*>NULL, self, columns, start, n, ends)
+                    n_unplaced += walk_block(<float*>NULL, self, columns, some, n, ends)
                 elif storage == FLOAT64:
-                    n_unplaced += walk_block(<double*>NULL, self, columns, start, n, ends)
+                    n_unplaced += walk_block(<double*>NULL, self, columns, some, n, ends)
                 elif storage == UINT8:
-                    n_unplaced += walk_block(<uint8_t*>NULL, self, columns, start, n, ends)
+                    n_unplaced += walk_block(<uint8_t*>NULL, self, columns, some, n, ends)
                 elif storage == INT32:
-                    n_unplaced += walk_block(<int32_t*>NULL, self, columns, start, n, ends)
+                    n_unplaced += walk_block(<int32_t*>NULL, self, columns, some, n, ends)
                 elif storage == INT64:
-                    n_unplaced += walk_block(<int64_t*>NULL, self, columns, start, n, ends)
+                    n_unplaced += walk_block(<int64_t*>NULL, self, columns, some, n, ends)
                 else:
-                    n_unplaced += walk_block(<Column*>NULL, self, columns, start, n, ends)
+                    n_unplaced += walk_block(<Column*>NULL, self, columns, some, n, ends)
+        return n_unplaced
+
+    def find_sparse_leaves(
+        self, const int64_t[::1] starts, const int32_t[::1] stored_columns, const double[::1] values,
+        const Py_ssize_t[::1] used, Py_ssize_t[::1] leaves,
+    ):
+        """As `find_leaves`, for compressed rows. A few at a time are spread over a dense tile of the `used` columns."""
+        cdef Py_ssize_t n_columns = len(self.kinds), width = used.shape[0] + 1  # all others share place 0
+        cdef Py_ssize_t height = max(1, min(BLOCK_ROWS, leaves.shape[0], TILE_CELLS // width))
+        cdef double[:, ::1] tile = np.zeros((height, width))
+        cdef int32_t[::1] places = np.zeros(n_columns, np.int32)
+        cdef const Py_ssize_t[::1] rows = np.arange(height)
+        cdef uint8_t[::1] memory = np.zeros(n_columns * sizeof(Column), np.uint8)
+        cdef Column* columns = <Column*>&memory[0]
+        cdef Py_ssize_t index, item, n_rows, first = 0, n_unplaced = 0
+        columns[0] = Column(<char*>&tile[0, 0], width * sizeof(double), FLOAT64, NUMBER, NULL, height)
+        for index in range(used.shape[0]):
+            places[used[index]] = index + 1
+            columns[used[index]] = columns[0]
+            columns[used[index]].data = <char*>&tile[0, index + 1]
+        with nogil:
+            while first < leaves.shape[0]:
+                n_rows = min(height, leaves.shape[0] - first)
+                for index in range(n_rows):
+                    for item in range(starts[first + index], starts[first + index + 1]):
+                        tile[index, places[stored_columns[item]]] += values[item]
+                n_unplaced += walk_block(<double*>NULL, self, columns, &rows[0], n_rows, &leaves[first])
+                if n_rows * width < 16 * (starts[first + n_rows] - starts[first]):
+                    memset(&tile[0, 0], 0, n_rows * width * sizeof(double))
+                else:
+                    for index in range(n_rows):
+                        for item in range(starts[first + index], starts[first + index + 1]):
+                            tile[index, places[stored_columns[item]]] = 0
+                first += n_rows
         return n_unplaced
 
     def outcomes(
@@ -282,10 +321,8 @@ cdef class Walker:
         Stops after the row that brings their number to `enough`. Returns starts, nodes and shares.
         """
         self.check(cells)
-        cdef Py_ssize_t index, n_items = 0, n_done = 0, n_nodes = self.steps.shape[0]
-        for index in range(rows.shape[0]):
-            if not 0 <= rows[index] < cells.n_rows:
-                raise IndexError("the rows are not all in the table")
+        check_rows(cells, rows)
+        cdef Py_ssize_t n_items = 0, n_done = 0, n_nodes = self.steps.shape[0]
         enough = max(1, min(enough, rows.shape[0] * n_nodes))
         starts = np.zeros(min(rows.shape[0], enough) + 1, np.int64)
         nodes, shares = np.empty(enough + n_nodes, np.int32), np.empty(enough + n_nodes)
@@ -334,11 +371,20 @@ cdef class Walker:
         return n_kept
 
 
+cdef int check_rows(Cells cells, const Py_ssize_t[::1] rows) except -1:
+    cdef Py_ssize_t index, signs = 0, last = cells.n_rows - 1
+    for index in range(rows.shape[0]):
+        signs |= rows[index] | (last - rows[index])
+    if signs < 0:
+        raise IndexError("the rows are not all in the table")
+    return 0
+
+
 cdef Py_ssize_t walk_block(
     const Cell* _cell_type,
     Walker walker,
     const Column* columns,
-    Py_ssize_t first_row,
+    const Py_ssize_t* rows,
     Py_ssize_t n_moving,
     Py_ssize_t* leaves,
 ) noexcept nogil:
@@ -360,14 +406,14 @@ cdef Py_ssize_t walk_block(
             step = steps[node]
             column = &columns[step.column]
             if Cell is Column:
-                value = number_at(column, first_row + row)
+                value = number_at(column, rows[row])
             else:
-                value = <double>(<const Cell*>(column.data + (first_row + row) * column.stride))[0]
+                value = <double>(<const Cell*>(column.data + rows[row] * column.stride))[0]
             branch = value > step.threshold
             if isunordered(value, step.threshold):
                 if step.first_child == node:
                     continue
-                branch = walker.branch_taken(node, columns, first_row + row)
+                branch = walker.branch_taken(node, columns, rows[row])
                 if branch < 0:
                     leaves[row] = -1
                     n_unplaced += 1

@@ -14,6 +14,8 @@ from fasttree.data.limits import check_shape
 from fasttree.data.schema import NUMBER, Columns, SparseCells
 from fasttree.data.vectors import CODED_KINDS, Vector, fits_a_float, is_from, read_vector, stored_numbers
 
+_SMALL_FRAME_CELLS = 1 << 16
+_PLAIN_FLOATS = [{"float32"}, {"float64"}, {"Float32"}, {"Float64"}]
 _NUMERAL = re.compile(r"[+-]?(((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][+-]?\d+)?|inf)|nan|")
 
 
@@ -31,10 +33,10 @@ def open_source(X: Any) -> Source:
     if isinstance(X, Columns):
         return _from_columns(X)
     if is_from("pandas", X, "DataFrame"):
-        named = any(isinstance(name, str | tuple) for name in X.columns)
-        return _source(len(X), len(X.columns), X.columns if named else None, lambda index: X.iloc[:, index])
+        named = any(isinstance(name, str | tuple) for name in X.columns.tolist())
+        return _from_frame(X, X.columns.tolist() if named else None, lambda index: X.iloc[:, index])
     if is_from("polars", X, "DataFrame"):
-        return _source(X.height, X.width, X.columns, X.to_series)
+        return _from_frame(X, X.columns, X.to_series)
     if is_from("pyarrow", X, "Table", "RecordBatch"):
         return _source(X.num_rows, X.num_columns, X.column_names, X.column)
     if is_from("scipy.sparse", X, "sparray", "spmatrix"):
@@ -75,6 +77,16 @@ def _source(
 ) -> Source:
     check_shape(n_rows, n_columns)
     return Source(n_rows, n_columns, None if names is None else tuple(map(str, names)), column, numbers)
+
+
+def _from_frame(X: Any, names: Any, column: Callable[[int], Any]) -> Source:
+    """A small frame of floats is copied whole, which is quicker than asking for each column."""
+    n_rows, n_columns = X.shape
+    if n_rows * n_columns <= _SMALL_FRAME_CELLS and {str(dtype) for dtype in set(X.dtypes)} in _PLAIN_FLOATS:
+        cells = X.to_numpy()
+        if cells.dtype.kind == "f":  # pandas gives objects for its own Float64
+            return _source(n_rows, n_columns, names, lambda index: cells[:, index], stored_numbers(cells))
+    return _source(n_rows, n_columns, names, column)
 
 
 def _check_two_dimensions(shape: tuple[int, ...]) -> None:

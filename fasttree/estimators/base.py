@@ -87,7 +87,7 @@ class TreeEstimator(FittedTree):
         """Each row's class or value."""
         if is_lazy(X):
             return self._lazily(self.predict, X)
-        columns = self._conform(X)
+        columns = self._rows_to_answer(X)
         return self._predictor.predict(columns, self.n_jobs)
 
     def apply(self, X: Any) -> np.ndarray:
@@ -95,7 +95,7 @@ class TreeEstimator(FittedTree):
         self._one_tree("apply")
         if is_lazy(X):
             return self._lazily(self.apply, X)
-        columns = self._conform(X)
+        columns = self._rows_to_answer(X)
         return self._predictor.apply(columns, self.n_jobs)
 
     def decision_path(self, X: Any) -> Any:

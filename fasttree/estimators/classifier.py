@@ -41,7 +41,7 @@ class TreeClassifier(TreeEstimator):
         """Each class's share of the training weight where each row ends."""
         if is_lazy(X):
             return self._lazily(self.predict_proba, X, self.classes_)
-        columns = self._conform(X)
+        columns = self._rows_to_answer(X)
         return self._predictor.probabilities(columns, self.n_jobs)
 
     def predict_log_proba(self, X: Any) -> np.ndarray:

@@ -13,6 +13,7 @@ import numpy as np
 from fasttree.data.columns import conform
 from fasttree.data.limits import MAX_ROWS
 from fasttree.data.schema import Columns, Schema
+from fasttree.data.sparse_rows import as_sparse_rows
 from fasttree.data.vectors import is_from
 from fasttree.estimators.parameters import NOT_NEGATIVE, check_option, whole
 from fasttree.estimators.protocol import Estimator, NotFittedError, sklearn_exception
@@ -212,6 +213,12 @@ class FittedTree(Estimator):
         raise error(
             f"{name} needs one tree, and this model is boosted. Use one of its estimators_, or trials=1."
         )
+
+    def _rows_to_answer(self, X: Any) -> Any:
+        """As `_conform`, but a single tree reads a sparse matrix by rows."""
+        if type(X) is not np.ndarray and isinstance(self._predictor, Predictor):
+            return as_sparse_rows(X, self._model.schema) or self._conform(X)
+        return self._conform(X)
 
     def _conform(self, X: Any) -> Columns:
         table = X.columns if isinstance(X, Table) else X

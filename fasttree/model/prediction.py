@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from fasttree._kernels.cells import Cells
+from fasttree._kernels.nodes import last_ancestors
 from fasttree._kernels.traverse import Walker
+from fasttree.data.columns import conform
 from fasttree.data.schema import Columns
+from fasttree.data.sparse_rows import SparseRows
 from fasttree.data.threads import count_threads, map_on_threads
 from fasttree.model.labels import CLASS_TIE_TOLERANCE, best_classes
 from fasttree.model.model import TreeModel
 from fasttree.model.ragged import owners_of, starts_of, take_runs
 
+_ROWS_WORTH_THREADS = 16_000
 _ROWS_PER_TASK = 1 << 15
 _CELLS_AT_ONCE = 1 << 22
 _NO_ROWS = np.empty(0, np.intp)
@@ -48,13 +52,12 @@ class Predictor:
         )
         return np.unique(columns[columns >= 0]).tolist()
 
-    def predict(self, columns: Columns, n_jobs: int | None = 1) -> np.ndarray:
+    def predict(self, columns: Columns | SparseRows, n_jobs: int | None = 1) -> np.ndarray:
         """Each row's class, as the user's label, or its value."""
         model = self.model
-        cells, leaves, unplaced = self._find_leaves(columns, n_jobs)
-        answers = self._leaf_answers.take(leaves)
+        answers, unplaced = self._look_up(columns, n_jobs, self._leaf_answers)
         if len(unplaced):
-            for rows, ends in self._trace_ends(cells, unplaced):
+            for rows, ends in self._trace_ends(columns, unplaced):
                 if model.classes is None:
                     answers[rows] = np.add.reduceat(
                         model.tree.value[ends.nodes] * ends.shares, ends.starts[:-1]
@@ -63,10 +66,11 @@ class Predictor:
                     answers[rows] = model.classes[best_classes(self.mix_classes(ends), model.costs)]
         return answers
 
-    def probabilities(self, columns: Columns, n_jobs: int | None = 1) -> np.ndarray:
-        cells, leaves, unplaced = self._find_leaves(columns, n_jobs)
-        probabilities = self._class_shares(leaves)
-        for rows, ends in self._trace_ends(cells, unplaced):
+    def probabilities(self, columns: Columns | SparseRows, n_jobs: int | None = 1) -> np.ndarray:
+        probabilities, unplaced = self._look_up(columns, n_jobs, self._all_class_shares)
+        if self._all_class_shares is None:
+            probabilities = self._class_shares(probabilities)
+        for rows, ends in self._trace_ends(columns, unplaced):
             probabilities[rows] = self.mix_classes(ends)
         return probabilities
 
@@ -74,23 +78,28 @@ class Predictor:
         self, columns: Columns, node_votes: np.ndarray, votes: np.ndarray, n_jobs: int | None
     ) -> None:
         """Add to `votes[row, class]` the vote of each node where the row ends, for that node's label."""
-        cells, leaves, unplaced = self._find_leaves(columns, n_jobs)
+        leaves, unplaced = self._look_up(columns, n_jobs)
         labels, placed = self.model.labels, np.flatnonzero(leaves >= 0)
         votes[placed, labels[leaves[placed]]] += node_votes[leaves[placed]]
-        for rows, ends in self._trace_ends(cells, unplaced):
+        for rows, ends in self._trace_ends(columns, unplaced):
             places = rows[owners_of(ends.starts)] * votes.shape[1] + labels[ends.nodes]
             np.add.at(votes.reshape(-1), places, ends.shares * node_votes[ends.nodes])
 
-    def apply(self, columns: Columns, n_jobs: int | None = 1) -> np.ndarray:
+    def apply(self, columns: Columns | SparseRows, n_jobs: int | None = 1) -> np.ndarray:
         """The node at which each row ends, or the largest part of it does."""
-        cells, leaves, unplaced = self._find_leaves(columns, n_jobs)
-        for rows, ends in self._trace_ends(cells, unplaced):
+        leaves, unplaced = self._look_up(columns, n_jobs)
+        for rows, ends in self._trace_ends(columns, unplaced):
             leaves[rows] = ends.nodes[_first_largest(ends.shares, ends.starts)]
         return leaves
 
     def paths(self, columns: Columns, only_ends: bool = False, rows: np.ndarray | None = None) -> Paths:
         """Every node that each row, or each of `rows`, visits or ends at, parents first."""
         rows = np.arange(columns.n_rows) if rows is None else rows
+        leaves = np.empty(len(rows), np.intp)
+        if not self._walker.find_leaves(_cells_of(columns), rows, leaves):  # every row ends whole in a leaf
+            tree = self.model.tree
+            starts = starts_of(np.ones(len(rows), np.int64) if only_ends else tree.depth[leaves] + 1)
+            return Paths(starts, last_ancestors(tree.parent, leaves, starts), np.ones(starts[-1]))
         batches = [Paths(np.zeros(1, np.int64), np.empty(0, np.int32), np.empty(0))]
         traced = self._trace(_cells_of(columns), rows, only_ends, _CELLS_AT_ONCE)
         batches += [paths for _, paths in traced]
@@ -119,12 +128,14 @@ class Predictor:
         return model.classes[labels]
 
     @cached_property
-    def _all_class_shares(self) -> np.ndarray:
-        return _as_shares(self.model.tree.class_weights())
+    def _all_class_shares(self) -> np.ndarray | None:
+        """By node, unless that would take too much memory."""
+        tree = self.model.tree
+        return _as_shares(tree.class_weights()) if tree.n_nodes * tree.n_classes <= _CELLS_AT_ONCE else None
 
     def _class_shares(self, nodes: np.ndarray) -> np.ndarray:
         tree = self.model.tree
-        if tree.n_nodes * tree.n_classes <= _CELLS_AT_ONCE:
+        if self._all_class_shares is not None:
             return self._all_class_shares.take(nodes, axis=0)
         return _as_shares(tree.class_weights(nodes % tree.n_nodes))
 
@@ -144,24 +155,46 @@ class Predictor:
             )
         return mixed
 
-    def _find_leaves(self, columns: Columns, n_jobs: int | None) -> tuple[Cells, np.ndarray, np.ndarray]:
-        """The cells, each row's leaf, and the rows that have no single leaf."""
-        cells, walker = _cells_of(columns), self._walker
-        leaves = np.empty(columns.n_rows, np.intp)
-        if columns.n_rows <= _ROWS_PER_TASK:
-            n_unplaced = walker.find_leaves(cells, 0, leaves)
-        else:
-            n_unplaced = sum(
-                map_on_threads(
-                    lambda first: walker.find_leaves(cells, first, leaves[first : first + _ROWS_PER_TASK]),
-                    range(0, columns.n_rows, _ROWS_PER_TASK),
-                    count_threads(n_jobs),
-                )
-            )
-        return cells, leaves, np.flatnonzero(leaves < 0) if n_unplaced else _NO_ROWS
+    def _look_up(
+        self, columns: Columns | SparseRows, n_jobs: int | None, by_node: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's leaf, or its leaf's entry in `by_node`; and the rows that have no single leaf."""
+        n_rows, walker = columns.n_rows, self._walker
+        table = columns if isinstance(columns, SparseRows) else _cells_of(columns)
+        found = (
+            np.empty(n_rows, np.intp)
+            if by_node is None
+            else np.empty((n_rows, *by_node.shape[1:]), by_node.dtype)
+        )
 
-    def _trace_ends(self, cells: Cells, rows: np.ndarray) -> Iterator[tuple[np.ndarray, Paths]]:
-        return self._trace(cells, rows, True, _CELLS_AT_ONCE // 4 // max(1, self.model.tree.n_classes))
+        def look_up_part(first: int) -> np.ndarray:
+            part = found[first : first + step]
+            leaves = part if by_node is None else np.empty(len(part), np.intp)
+            if isinstance(table, Cells):
+                n_unplaced = walker.find_leaves(table, np.arange(first, first + len(part)), leaves)
+            else:
+                used = np.array(self.used_columns, np.intp)
+                n_unplaced = walker.find_sparse_leaves(*table.part(first, len(part)), used, leaves)
+            if by_node is not None:
+                by_node.take(leaves, 0, part, "clip")
+            return first + np.flatnonzero(leaves < 0) if n_unplaced else _NO_ROWS
+
+        step = n_rows
+        if n_rows < _ROWS_WORTH_THREADS:
+            return found, look_up_part(0)
+        n_threads = count_threads(n_jobs)
+        step = min(-(-n_rows // n_threads), _ROWS_PER_TASK)
+        return found, np.concatenate(map_on_threads(look_up_part, range(0, n_rows, step), n_threads))
+
+    def _trace_ends(
+        self, columns: Columns | SparseRows, rows: np.ndarray
+    ) -> Iterable[tuple[np.ndarray, Paths]]:
+        if not len(rows):
+            return ()
+        columns = conform(columns.matrix, self.model.schema) if isinstance(columns, SparseRows) else columns
+        return self._trace(
+            _cells_of(columns), rows, True, _CELLS_AT_ONCE // 4 // max(1, self.model.tree.n_classes)
+        )
 
     def _trace(
         self, cells: Cells, rows: np.ndarray, only_ends: bool, batch_size: int
