@@ -15,6 +15,7 @@ cdef enum:
     COUNT = 0
     WEIGHT = 1
     CHANNELS = 2
+    TWO_CLASSES = CHANNELS + 2  # as a width
     TABULATED = 1 << 16
 
 
@@ -76,7 +77,7 @@ cdef inline double gain_of(const Scorer* scorer, const double* left) noexcept no
     else:  # what the left has in excess of its share, the right lacks; and what one of two classes has, the other
         excess = left[scorer.width - 1] * total[WEIGHT] - total[scorer.width - 1] * left[WEIGHT]
         squares = excess * excess
-        if scorer.width <= CHANNELS + 2:
+        if scorer.width <= TWO_CLASSES:
             squares *= scorer.width - CHANNELS
         else:
             for index in range(CHANNELS, scorer.width - 1):
@@ -119,7 +120,7 @@ cdef inline bint is_allowed(const Scorer* scorer, const double* left) noexcept n
 
 cdef inline void clear_sums(double* sums, Py_ssize_t width) noexcept nogil:
     cdef Py_ssize_t index
-    if width == CHANNELS + 2:  # a loop of unknown length becomes a call, which costs a small node dearly
+    if width == TWO_CLASSES:  # a loop of unknown length becomes a call, which costs a small node dearly
         sums[0] = sums[1] = sums[2] = sums[3] = 0
     else:
         for index in range(width):

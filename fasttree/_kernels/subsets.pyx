@@ -4,7 +4,7 @@ from libc.math cimport INFINITY
 from libc.string cimport memcpy, memset
 
 from .cells cimport number_key
-from .criteria cimport CHANNELS, WEIGHT, add_sums, clear_sums, gain_of, is_allowed, subtract_sums
+from .criteria cimport CHANNELS, TWO_CLASSES, WEIGHT, add_sums, clear_sums, gain_of, is_allowed, subtract_sums
 from .memory cimport reserve
 from .sort cimport Keyed, sort_keyed
 
@@ -122,14 +122,14 @@ cdef double best_subset(
     cdef double* sums = <double*>reserve(scratch, 2 * width * sizeof(double) + n_bins * sizeof(Keyed))
     cdef Search search = Search(scorer, bins, n_bins, sides, -INFINITY, -INFINITY, sums, <Keyed*>(sums + 2 * width))
     memset(sides, 0, n_bins)
-    if width <= CHANNELS + 2:
+    if width <= TWO_CLASSES:
         try_prefixes(&search, width - 1)
         if not search.refused_gain > search.gain:
             return search.gain
     if n_bins <= MAX_EXHAUSTIVE:
         try_all_subsets(&search)
         return search.gain
-    if width > CHANNELS + 2:
+    if width > TWO_CLASSES:
         try_heaviest_classes(&search, sums + width)
     try_single_moves(&search)
     return search.gain

@@ -36,7 +36,7 @@ def map_on_threads(function: Callable[[Item], Result], items: Sequence[Item], n_
 def run_together(
     jobs: Sequence[Callable[[Progress], Result]], n_threads: int, progress: Progress
 ) -> list[Result]:
-    """Run jobs that report their progress often. After an error or Ctrl-C, the others end at their next report."""
+    """Run jobs that report their progress often. After an error or Ctrl-C, each ends at its next report."""
     shares, is_over = [0.0] * len(jobs), False
 
     def report(job: int, share: float) -> None:
