@@ -1,7 +1,12 @@
 """Tables in memory that break other libraries' trees, for every algorithm."""
 
+import os
 import pickle
+import signal
 import sqlite3
+import subprocess
+import sys
+import threading
 import tracemalloc
 from functools import partial
 
@@ -100,6 +105,16 @@ def test_a_weight_is_the_row_repeated_or_removed(estimator):
     weights = np.random.default_rng(2).integers(0, 4, len(y))
     rows = np.repeat(np.arange(len(y)), weights)
     assert splits_of(estimator().fit(X, y, weights)) == splits_of(estimator().fit(X.iloc[rows], y[rows]))
+
+
+@every_estimator
+@pytest.mark.parametrize("seed", range(5))
+def test_a_few_heavy_rows_count_as_many(estimator, seed):
+    rng = np.random.default_rng(seed)
+    X, weights = rng.normal(size=(200, 3)), rng.integers(0, 7, 200)
+    y = X[:, 0] + rng.normal(size=200) > 0
+    repeated = estimator().fit(X.repeat(weights, axis=0), y.repeat(weights))
+    assert splits_of(estimator().fit(X, y, weights)) == splits_of(repeated)
 
 
 @every_classifier
@@ -244,3 +259,41 @@ def test_labels_come_back_in_their_own_type(estimator, labels, tmp_path):
     for copy in model, reloaded(model, tmp_path):
         np.testing.assert_array_equal(copy.predict(X), y, strict=True)
         assert copy.score(X, y) == 1
+
+
+@pytest.mark.skipif(
+    sys.platform != "linux" or "LD_PRELOAD" in os.environ, reason="needs a plain cap on memory"
+)
+def test_running_out_of_memory_is_a_memory_error():
+    script = """
+import resource, numpy as np, fasttree
+X = np.random.default_rng(0).random((300_000, 20), np.float32)
+y = np.arange(len(X)) % 3
+expected = fasttree.CARTClassifier(max_depth=5, n_jobs=1).fit(X, y).to_text()
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+for megabytes in range(0, 120, 4):
+    resource.setrlimit(resource.RLIMIT_AS, (used + (megabytes << 20), -1))
+    try:
+        print(fasttree.CARTClassifier(max_depth=5, n_jobs=1).fit(X, y).to_text() == expected)
+        break
+    except MemoryError:
+        print("short")
+"""
+    environment = os.environ | {"MALLOC_MMAP_THRESHOLD_": "65536"}  # so that the first fit's memory goes back
+    outcomes = subprocess.check_output([sys.executable, "-c", script], text=True, env=environment).split()
+    assert (outcomes[0], outcomes[-1]) == ("short", "True")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs interval timers")
+@pytest.mark.parametrize("prune", [None, "cv"])
+def test_ctrl_c_ends_a_fit_and_its_threads(prune):
+    X, y = np.arange(200_000.0)[:, None].repeat(2, axis=1), np.arange(200_000) % 2  # minutes of work
+    n_threads, earlier = threading.active_count(), signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_REAL, 0.5)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            fasttree.CARTClassifier(prune=prune, n_jobs=2).fit(X, y)
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, earlier)
+    assert threading.active_count() <= n_threads

@@ -106,8 +106,6 @@ cdef inline int search_cuts(Search* search, Rules rules, Job* job, const Items* 
         least_side = 0 if rules.charges_by_gap and is_ordered else 0.1 * scorer.total[WEIGHT] / search.level.n_classes
         least_side = rules.min_cases if least_side <= rules.min_cases else min(least_side, 25)
         scorer.min_weight = max(scorer.min_weight, least_side * (1 - SLACK))
-        if scorer.total[COUNT] < 2 * least_side * (1 - SLACK):
-            return 0
     cut = best_cut(
         scorer, items, job.blanks if rules.learns_blanks else NULL, search.bars[job.node_index], job.scratch
     )
