@@ -44,7 +44,12 @@ TWINS = {
     "pandas objects": lambda: pd.DataFrame(PLAIN, dtype=object),
     "pandas with NA": lambda: pd.DataFrame(PLAIN, dtype=object).fillna(pd.NA),
     "pandas arrow": lambda: ARROW.to_pandas(types_mapper=pd.ArrowDtype),
-    "pandas nullable": lambda: pd.DataFrame({name: pd.array(cells) for name, cells in PLAIN.items()}),
+    "pandas nullable": lambda: pd.DataFrame(
+        {
+            name: pd.array(cells, "datetime64[us]" if name == list(PLAIN)[-1] else None)
+            for name, cells in PLAIN.items()
+        }
+    ),
     "pandas categorical": lambda: pd.DataFrame(PLAIN, dtype=object).astype(
         {"text": pd.CategoricalDtype(["青", "unused", "b", "a"])}
     ),

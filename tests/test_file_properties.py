@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 from fasttree import read_table
 from fasttree.data.files import delimited
+from fasttree.data.files.layout import NoRowsError
 from fasttree.data.files.options import FileNote
 
 cases = settings(max_examples=100 * int(os.environ.get("FASTTREE_FUZZ", "1")))
@@ -88,7 +89,7 @@ def outcome(content, block_bytes=None, **options):
         try:
             return read_table(io.BytesIO(content), n_jobs=1, **options)
         except ValueError as error:
-            assert type(error) is ValueError
+            assert type(error) in (ValueError, NoRowsError)  # ours, and not one of Arrow's
             return str(error)
 
 

@@ -397,7 +397,9 @@ def test_reference_tables_read_as_pandas_reads_them(shared):
             warnings.simplefilter("ignore", FileNote)
             ours = read_table(path).to_pandas()
         theirs = pandas.read_csv(path, keep_default_na=False, na_values=["", "?"])
-        pandas.testing.assert_frame_equal(ours, theirs, check_dtype=False, rtol=1e-14)
+        pandas.testing.assert_frame_equal(
+            ours.where(ours.notna(), float("nan")), theirs, check_dtype=False, rtol=1e-14
+        )
 
 
 def test_too_many_columns_are_refused():

@@ -52,8 +52,9 @@ def type_part(table: Any, categorical_features: Any) -> Part:
     if not len(table):
         return Part(Survey(0))
     columns = as_columns(table, categorical_features)
-    assert isinstance(columns.cells, tuple)
-    cells = tuple(map(np.ascontiguousarray, columns.cells))
+    cells = tuple(
+        map(np.ascontiguousarray, columns.cells.T if isinstance(columns.cells, np.ndarray) else columns.cells)
+    )
     checksum = zlib.crc32(repr(columns.schema).encode())
     for column in cells:
         checksum = zlib.crc32(column.data, checksum)

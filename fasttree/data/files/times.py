@@ -87,7 +87,13 @@ def _read_clock(cells: pa.Array) -> pa.Array:
 
 
 def _parse(cells: pa.Array, time_format: str) -> pa.Array:
-    if "%Y" in time_format:  # strptime would take 24 for the year 24
-        fields = time_format.replace("-", " ").split()
+    fields = time_format.replace("-", " ").split()
+    if "%Y" in fields:  # strptime would take 24 for the year 24
         cells = only_matching(cells, f"(?:[^ -]+[ -]){{{fields.index('%Y')}}}[0-9]{{4}}(?:[ -].*)?")
-    return pc.strptime(cells, time_format, "s", error_is_null=True)
+    times = pc.strptime(cells, time_format, "s", error_is_null=True)
+    if "%d" not in fields:
+        return times
+    # Older versions of Arrow take 30 February for a day in March.
+    says_late = matches(cells, f"(?:[^ -]+[ -]){{{fields.index('%d')}}}(?:29|3[01])(?:[ -].*)?")
+    is_early = matches(pc.day(times).cast(pa.string()), "[1-3]")
+    return blank_where(pc.and_(says_late, is_early), times)
