@@ -30,14 +30,13 @@ def as_columns(X: Any, categorical_features: Any = None, n_threads: int = 1) -> 
             f"0 {what} (shape=({n_rows}, {n_columns})) while a minimum of 1 is required."
         )
     declared = _declared_categorical(categorical_features, source)
-    _refuse_repeats(names or (), names or ())
-    if source.numbers is not None and not declared:
-        schema = _numeric_schema(n_columns)
-        return Columns(schema if names is None else Schema(schema.types, names), n_rows, source.numbers)
+    if source.numbers is not None and not declared and names is None:
+        return Columns(_numeric_schema(n_columns), n_rows, source.numbers)
     if declared and isinstance(source.numbers, SparseCells):
         raise ValueError(
             "A sparse matrix holds only numbers. Leave categorical_features out, or make X dense."
         )
+    _refuse_repeats(names or (), names or ())
     labelled = Schema((), names)
     values = [source.column(index) for index in range(n_columns)]
 
