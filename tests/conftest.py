@@ -10,14 +10,6 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-NOT_ENGINE = ("cli", "cluster", "columns", "docs", "export", "file", "output", "scikit_learn")
-
-
-def pytest_collection_modifyitems(items):
-    for item in items:
-        if not item.path.stem.removeprefix("test_").startswith(NOT_ENGINE):
-            item.add_marker("engine")
-
 
 @pytest.fixture(scope="session")
 def examples():

@@ -261,9 +261,7 @@ def test_labels_come_back_in_their_own_type(estimator, labels, tmp_path):
         assert copy.score(X, y) == 1
 
 
-@pytest.mark.skipif(
-    sys.platform != "linux" or "LD_PRELOAD" in os.environ, reason="needs a plain cap on memory"
-)
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a plain cap on memory")
 def test_running_out_of_memory_is_a_memory_error():
     script = """
 import resource, numpy as np, fasttree
