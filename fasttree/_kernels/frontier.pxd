@@ -12,6 +12,7 @@ cdef struct Node:  # as NODE in frontier.pyx
     double weight, impurity
     double value                     # the answer in regression; else the share of the table's last class
     double tolerance, purity         # as in a Scorer
+    double row_weight                # of one effective row; see `effective_row_weight`
 
 
 cdef struct ClassRun:  # as CLASS_RUN in frontier.pyx: the rows of one class in one node

@@ -21,7 +21,7 @@ cnp.import_array()
 NODE = np.dtype([
     ("start", "i4"), ("n_rows", "i4"), ("first_class", "i4"), ("n_classes", "i4"), ("parent", "i4"),
     ("n_shared", "i4"), ("weight", "f8"), ("impurity", "f8"), ("value", "f8"), ("tolerance", "f8"),
-    ("purity", "f8"),
+    ("purity", "f8"), ("row_weight", "f8"),
 ])
 CLASS_RUN = np.dtype([
     ("class_index", "i4"), ("parent_label", "i4"), ("start", "i4"), ("stop", "i4"), ("weight", "f8")

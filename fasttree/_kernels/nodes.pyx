@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t
 
 
 def node_depths(const int32_t[::1] parent):
@@ -74,3 +74,57 @@ def sum_class_weights(
             if node > 0 and slots[node] >= 0 and nearest[parent[node]] >= 0:
                 for index in range(sums.shape[1]):
                     sums[nearest[parent[node]], index] += sums[slots[node], index]
+
+
+def mark_ancestors(const int32_t[::1] parent, const Py_ssize_t[:] nodes):
+    """A mask of `nodes` and of every node above them."""
+    mask = np.zeros(parent.shape[0], bool)
+    cdef uint8_t[::1] marked = mask
+    cdef Py_ssize_t index, node
+    with nogil:
+        for index in range(nodes.shape[0]):
+            node = nodes[index]
+            while node >= 0 and not marked[node]:
+                marked[node] = True
+                node = parent[node]
+    return mask
+
+
+def smoothed_shares(const int32_t[::1] parent, const double[:, ::1] class_weights, double smoothing):
+    """Each node's class shares, once a weight of `smoothing` with its parent's shares has been added to it."""
+    shares = np.empty_like(class_weights)
+    cdef double[:, ::1] share = shares
+    cdef Py_ssize_t node, index
+    cdef double total
+    with nogil:
+        for node in range(parent.shape[0]):
+            total = 0
+            for index in range(share.shape[1]):
+                share[node, index] = class_weights[node, index]
+                if node > 0:
+                    share[node, index] += smoothing * share[parent[node], index]
+                total += share[node, index]
+            for index in range(share.shape[1]):
+                share[node, index] /= total
+    return shares
+
+
+def fence_shares(const int32_t[::1] parent, const int8_t[::1] directions, double[:, ::1] shares):
+    """Make two classes' shares monotonic: a split with a direction fences its sides apart, midway between them.
+
+    The tree is binary, so the nodes after the root are pairs of siblings.
+    """
+    cdef double[:, ::1] fences = np.tile([0.0, 1.0], (parent.shape[0], 1))  # [node, lowest or highest share]
+    cdef Py_ssize_t pair, first, node, lower
+    with nogil:
+        for pair in range(parent.shape[0] // 2):
+            first = 2 * pair + 1
+            for node in range(first, first + 2):
+                fences[node, 0], fences[node, 1] = fences[parent[node], 0], fences[parent[node], 1]
+                shares[node, 1] = min(max(shares[node, 1], fences[node, 0]), fences[node, 1])
+            if directions[parent[first]]:
+                lower = first + (directions[parent[first]] < 0)
+                fences[lower, 1] = fences[2 * first + 1 - lower, 0] = (shares[first, 1] + shares[first + 1, 1]) / 2
+            for node in range(first, first + 2):
+                shares[node, 1] = min(max(shares[node, 1], fences[node, 0]), fences[node, 1])
+                shares[node, 0] = 1 - shares[node, 1]

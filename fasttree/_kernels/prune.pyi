@@ -11,6 +11,15 @@ def split_benefits(
     power: int,
     costs: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]: ...
+def add_probability_benefits(
+    nodes: np.ndarray,
+    parent: np.ndarray,
+    losses: np.ndarray,
+    places: np.ndarray,
+    held: np.ndarray,
+    benefit: np.ndarray,
+    root_loss: np.ndarray,
+) -> None: ...
 def best_splits_within(
     first_child: np.ndarray, n_children: np.ndarray, gains: np.ndarray, room: np.ndarray
 ) -> np.ndarray: ...

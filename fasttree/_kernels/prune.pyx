@@ -107,6 +107,30 @@ def split_benefits(
     return benefits, np.array([root_loss, root_square])
 
 
+def add_probability_benefits(
+    const Py_ssize_t[::1] nodes, const int32_t[::1] parent, const double[:, ::1] losses,
+    const Py_ssize_t[::1] places, const double[:, ::1] held, double[:, ::1] benefit, double[::1] root_loss,
+):
+    """As `split_benefits`, from the `held` weight of each class at some `places` in a Lineage.
+
+    `nodes`, `parent` and `losses[place, class]` are the lineage's. What a node saves goes to its parent's split.
+    """
+    cdef Py_ssize_t item, index, place
+    cdef double here, above
+    with nogil:
+        for item in range(places.shape[0]):
+            place = places[item]
+            for index in range(held.shape[1]):
+                here = losses[place, index]
+                if place == 0:
+                    root_loss[0] += held[item, index] * here
+                    root_loss[1] += held[item, index] * here * here
+                else:
+                    above = losses[parent[place], index]
+                    benefit[nodes[parent[place]], 0] += held[item, index] * (above - here)
+                    benefit[nodes[parent[place]], 1] += held[item, index] * (above * above - here * here)
+
+
 def best_splits_within(const int32_t[::1] first_child, const int32_t[::1] n_children, const double[::1] gains,
                        const int64_t[::1] room):
     """Mark the splits of the subtree with most gain, and of those the fewest leaves, in a knapsack over the tree.

@@ -1,3 +1,5 @@
+CRITERIA: dict[str, int]
+
 class Rules:
     max_depth: int
     min_gain: float

@@ -175,16 +175,16 @@ cdef int search_joined(Search* search, Rules rules, const Job* job, const Bins* 
 cdef double gain_of_one_bit(const Job* job) noexcept nogil:
     """The gain by which pure noise becomes twice as unlikely: 2 ln 2 on the scale of chi-square."""
     cdef const double* total = job.scorer.total
-    cdef double share, largest = 0, variance = 0, mean_weight = total[WEIGHT] / total[COUNT]
+    cdef double share, largest = 0, variance = 0, row_weight = job.node.row_weight
     cdef Py_ssize_t channel
     if job.scorer.criterion == ENTROPY:
-        return mean_weight
+        return row_weight
     if job.scorer.criterion != GINI:
-        return LN4 * job.node.impurity / job.node.n_rows
+        return LN4 * job.node.impurity / job.node.weight * row_weight
     for channel in range(CHANNELS, job.scorer.width):
         share = total[channel] / total[WEIGHT]
         largest, variance = max(largest, share), max(variance, 2 * share * (1 - share))
-    return LN4 * min(largest, variance) * mean_weight  # both bound the variance in the noisiest direction
+    return LN4 * min(largest, variance) * row_weight  # both bound the variance in the noisiest direction
 
 
 cdef int search_subsets(

@@ -14,6 +14,7 @@ from .count cimport advance_counts, start_counts
 from .frontier cimport Level, Node
 from .lane cimport Run, runs_of
 from .memory cimport release
+from .mixing cimport mix
 from .partition cimport partition_lane, release_partition_scratch, start_positions
 from .route cimport route_node, route_row
 from .rules cimport Rules
@@ -26,12 +27,6 @@ cnp.import_array()
 cdef struct Draw:  # each node shuffles the columns in its own way, and searches those from `first` to `last`
     uint64_t seed
     Py_ssize_t first, last, n_columns
-
-
-cdef inline uint64_t mix(uint64_t bits) noexcept nogil:
-    bits = (bits ^ (bits >> 31)) * 0x9E3779B97F4A7C15ULL
-    bits = (bits ^ (bits >> 29)) * 0xD6E8FEB86659FD93ULL
-    return bits ^ (bits >> 32)
 
 
 cdef bint is_drawn(const Draw* draw, Py_ssize_t node, Py_ssize_t column) noexcept nogil:

@@ -130,6 +130,26 @@ cdef void summarise_targets(const Level* level, Node* node, double* totals, Crit
         node.tolerance = min(node.tolerance, 1e-4 * impurity)
 
 
+cdef double effective_row_weight(const Level* level, const Node* node) noexcept nogil:
+    """The factor by which weights inflate the gain that pure noise gives.
+
+    A branch's weighted sum of residuals r has the variance Σ w²r², where equal weights would give Σ w r².
+    """
+    cdef Py_ssize_t label, position
+    cdef const ClassRun* runs = level.class_runs + node.first_class
+    cdef double squared_shares = 0, weighted = 0, twice_weighted = 0, residual
+    for label in range(node.n_classes):
+        squared_shares += (runs[label].weight / node.weight) ** 2
+    for position in range(node.start, node.start + node.n_rows):
+        if node.n_classes:  # the squared distance from the row's class to the node's shares
+            residual = max(1 - 2 * runs[level.labels[position]].weight / node.weight + squared_shares, 0)
+        else:
+            residual = (level.targets[position] - node.value) ** 2
+        weighted += level.weights[position] * residual
+        twice_weighted += level.weights[position] * level.weights[position] * residual
+    return twice_weighted / weighted if weighted > 0 else node.weight / node.n_rows
+
+
 cdef void summarise_level(Level* level, const Level* before, Rules rules) noexcept nogil:
     cdef Py_ssize_t index
     cdef Node* node
@@ -146,6 +166,7 @@ cdef void summarise_level(Level* level, const Level* before, Rules rules) noexce
         totals[COUNT], totals[WEIGHT] = node.n_rows, node.weight
         scorer.width, scorer.total = width_of(node), totals
         node.purity = purity_of(&scorer, totals)
+        node.row_weight = effective_row_weight(level, node) if rules.category_penalty and level.weights != NULL else 1
         node.tolerance += TIE_TOLERANCE * node.impurity
         level.max_width = max(level.max_width, scorer.width)
         level.is_open[index] = (

@@ -6,7 +6,7 @@ import argparse
 from typing import NoReturn
 
 import fasttree
-from fasttree.cli.parameters import ALGORITHMS, add_parameter_flags, split_list
+from fasttree.cli.parameters import ALGORITHMS, HELP, add_parameter_flags, split_list
 from fasttree.data.files.options import DATE_ORDERS, FileOptions
 
 SHOW_FORMATS = ("text", "rules", "sql", "dot", "svg", "png", "html")
@@ -50,6 +50,10 @@ def build_parser() -> argparse.ArgumentParser:
     fit.add_argument(
         "--task", choices=("classification", "regression"), help="default: by the target's values"
     )
+    fit.add_argument(
+        "--group", metavar="NAME", help="hold out together the rows that share this column's value"
+    )
+    fit.add_argument("--time", metavar="NAME", help="score each fold on rows that are later by this column")
     fit.add_argument("--test", metavar="DATA", help="score the tree on this file")
     fit.add_argument(
         "--scheduler", metavar="ADDRESS", help="fit on a Dask cluster; DATA may be a pattern in quotes"
@@ -65,6 +69,9 @@ def build_parser() -> argparse.ArgumentParser:
 
     evaluate = command("evaluate", "score a model on a file that has the target", "MODEL DATA")
     evaluate.add_argument("--target", metavar="NAME", help="default: the column that the model was fitted on")
+    evaluate.add_argument(
+        "--weight", metavar="NAME", help="default: the column that the model was fitted with"
+    )
     _add_json_flag(evaluate)
     for streaming in (predict, evaluate):
         streaming.add_argument(
@@ -75,10 +82,20 @@ def build_parser() -> argparse.ArgumentParser:
     show.add_argument("--format", choices=SHOW_FORMATS, help="default: by the suffix of -o, or else text")
     show.add_argument("--dialect", metavar="NAME", help="of SQL: sqlite (the default), duckdb or postgres")
     show.add_argument("--max-leaves", type=int, metavar="N", help="show the best subtree of at most N leaves")
+    show.add_argument(
+        "--sql-output",
+        choices=("prediction", "probability", "leaf"),
+        help="what the SQL gives; the probability is that of the positive class",
+    )
+    show.add_argument("--by-lift", action="store_true", help="list the rules from the highest risk down")
     _add_output_flag(show)
 
     explain = command("explain", "list the tests that one row passes", "MODEL DATA --row N")
     explain.add_argument("--row", type=int, required=True, metavar="N", help="1 is the first row of data")
+
+    for answering in (predict, evaluate, show, explain):
+        answering.add_argument("--positive", metavar="CLASS", help=HELP["positive"])
+        answering.add_argument("--threshold", type=float, metavar="P", help=HELP["threshold"])
 
     rank = command("rank", "order the columns by what each tells about the classes", "DATA --target NAME")
     _add_training_flags(rank)

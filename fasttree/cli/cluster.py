@@ -9,16 +9,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 
+import numpy as np
+
 from fasttree.cli.arguments import file_options
+from fasttree.cli.identifiers import ROWS_SAMPLED, may_be_identifier
 from fasttree.cli.paths import check_output
-from fasttree.data.files.training import TrainingData, training_data
-from fasttree.data.files.whole import Roles
+from fasttree.cli.task import TaskWish
+from fasttree.cli.training import TrainingData, file_roles, training_data
 
 _SECONDS_TO_CONNECT = 10
 
 
 @contextmanager
-def read_on_cluster(arguments: argparse.Namespace) -> Iterator[TrainingData]:
+def read_on_cluster(arguments: argparse.Namespace, wish: TaskWish) -> Iterator[TrainingData]:
     """The data, whose `X` stays on the workers for as long as the block lasts."""
     if not all(map(find_spec, ["dask", "distributed", "pandas"])):
         raise ValueError("--scheduler needs Dask. Install it with: pip install 'fasttree[dask]'")
@@ -27,7 +30,7 @@ def read_on_cluster(arguments: argparse.Namespace) -> Iterator[TrainingData]:
     from fasttree.distributed.cluster import Cluster, ClusterError
     from fasttree.distributed.files import read_files
 
-    paths = _matching_files(arguments.data)
+    paths = matching_files(arguments.data)
     if arguments.output is not None:
         check_output(arguments.output, *paths)
     try:
@@ -39,22 +42,17 @@ def read_on_cluster(arguments: argparse.Namespace) -> Iterator[TrainingData]:
         ) from None
     try:
         with client, Cluster() as cluster:
-            roles = Roles(arguments.target, arguments.categorical, arguments.ignore)
-            table, roles = read_files(cluster, paths, arguments.data, file_options(arguments), roles)
-            yield training_data(
-                table,
-                roles,
-                arguments.data,
-                table.suspects(),
-                arguments.task,
-                arguments.weight,
-                arguments.use,
+            table, roles = read_files(
+                cluster, paths, arguments.data, file_options(arguments), file_roles(arguments)
             )
+            head = table.take(np.arange(min(ROWS_SAMPLED, table.num_rows)))
+            suspects = [name for name in head.column_names if may_be_identifier(name, head[name])]
+            yield training_data(table, roles, arguments.data, suspects, arguments, wish)
     except ClusterError as error:
         raise ValueError(str(error)) from None
 
 
-def _matching_files(pattern: str) -> list[str]:
+def matching_files(pattern: str) -> list[str]:
     """In the order of their names, with part.2 before part.10."""
     from dask.utils import natural_sort_key
 

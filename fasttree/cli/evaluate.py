@@ -7,11 +7,13 @@ from typing import Any
 
 from fasttree.cli.arguments import file_options
 from fasttree.cli.paths import load_model
-from fasttree.cli.terminal import aligned, print_json, with_progress, word_number, word_percent
-from fasttree.data.files.options import FileOptions
+from fasttree.cli.scoring import Evaluation, evaluate, labelled_rows, model_batches
+from fasttree.cli.terminal import aligned, print_json, with_progress
+from fasttree.data.files.options import FileOptions, note, quoted
 from fasttree.data.files.source import Source, open_source
-from fasttree.estimators.scores import ClassScores, QuantityScores, model_batches, score_batches
-from fasttree.export.values import word_count, word_value
+from fasttree.export.scores import score_table
+from fasttree.export.values import word_count, word_number, word_percent, word_value
+from fasttree.model.scores import ClassTally, scores_of
 
 _WIDEST_MATRIX = 30
 _WIDEST_HEADINGS = 70
@@ -23,60 +25,62 @@ def run(arguments: argparse.Namespace) -> None:
     if target is None:
         raise ValueError("The model does not know its target's name. Give the column with --target.")
     with open_source(arguments.data, options) as source:
-        scores = score_file(model, source, options, target)
+        found = score_file(model, source, options, target, arguments.weight)
     if arguments.json:
-        print_json(scores_record(scores))
-    else:
-        print("\n".join(_class_lines(scores) if isinstance(scores, ClassScores) else _quantity_lines(scores)))
+        print_json(scores_record(found))
+        return
+    rows = word_count(found.n_rows, "row")
+    if found.is_weighted:
+        rows += f", weighted by {word_value(arguments.weight or model.weight_name_)}"
+    table = score_table(model.model_, scores_of(found.tally, "test", found.is_weighted), ("accuracy",))
+    top = (
+        _class_lines(found.tally, found.labels, rows) if isinstance(found.tally, ClassTally) else [f"{rows}."]
+    )
+    print("\n".join([*top, "", *aligned(table, "<>")]))
 
 
-def score_file(model: Any, source: Source, options: FileOptions, target: str) -> ClassScores | QuantityScores:
-    batches = with_progress(model_batches(model, source, options, target=target))
-    return score_batches(model, batches, source.name)
+def score_file(
+    model: Any, source: Source, options: FileOptions, target: str, weight: str | None
+) -> Evaluation:
+    """With no `weight`, the rows are weighted by the column that the model was, if the file has it."""
+    name = weight or getattr(model, "weight_name_", None)
+    batches = with_progress(model_batches(model, source, options, target=target, weight=name))
+    found = evaluate(model, labelled_rows(batches, source.name, name))
+    if name is not None and not found.is_weighted:
+        if weight is not None:
+            raise ValueError(f"{source.name} has no column {quoted(name)}. Choose another with --weight.")
+        note(f"{source.name} has no column {quoted(name)} of weights, so its rows count equally.")
+    return found
 
 
-def scores_record(scores: ClassScores | QuantityScores) -> dict[str, Any]:
-    if isinstance(scores, ClassScores):
-        return {"accuracy": scores.accuracy}
-    return {"rmse": scores.rmse, "mae": scores.mae, "r2": scores.r2}
+def scores_record(found: Evaluation) -> dict[str, Any]:
+    return {**found.tally.measures(), **({"weighted": True} if found.is_weighted else {})}
 
 
-def _quantity_lines(scores: QuantityScores) -> list[str]:
-    r2 = "undefined: the target is constant" if scores.r2 is None else f"{scores.r2:.4f}"
-    rows = [
-        ["Rows", f"{scores.n_rows:,}"],
-        ["RMSE", word_number(scores.rmse)],
-        ["MAE", word_number(scores.mae)],
-        ["R²", r2],
-    ]
-    return aligned(rows, "<")
-
-
-def _class_lines(scores: ClassScores) -> list[str]:
-    true, predicted = scores.totals(0), scores.totals(1)
+def _class_lines(tally: ClassTally, labels: list[Any], scored_rows: str) -> list[str]:
+    true, predicted = tally.totals(0), tally.totals(1)
     places = sorted({*true, *predicted})
-    names = headings = [word_value(scores.labels[place]) for place in places]
+    names = headings = [word_value(labels[place]) for place in places]
     if sum(len(name) + 2 for name in names) > _WIDEST_HEADINGS:
         headings = [f"({number})" for number in range(1, len(names) + 1)]
         names = [f"{heading} {name}" for heading, name in zip(headings, names, strict=True)]
     shown = places if len(places) <= _WIDEST_MATRIX else []
 
-    def share(n_right: int, n_rows: int) -> str:
-        return word_percent(n_right / n_rows) if n_rows else "-"
+    def share(right: float, total: float) -> str:
+        return word_percent(right / total) if total else "-"
 
     rows = [
-        ["true \\ predicted" if shown else "class", *headings[: len(shown)], "Rows", "Precision", "Recall"]
+        ["true \\ predicted" if shown else "class", *headings[: len(shown)], "Total", "Precision", "Recall"]
     ]
     for place, name in zip(places, names, strict=True):
-        n_right = scores.confusion[place, place]
-        counts = [f"{scores.confusion[place, other]:,}" for other in shown]
-        rows.append(
-            [name, *counts, f"{true[place]:,}", share(n_right, predicted[place]), share(n_right, true[place])]
-        )
-    commonest, n_commonest = true.most_common(1)[0]
+        right = tally.confusion[place, place]
+        counts = map(word_number, [*(tally.confusion[place, other] for other in shown), true[place]])
+        rows.append([name, *counts, share(right, predicted[place]), share(right, true[place])])
+    commonest, its_total = true.most_common(1)[0]
+    accuracy = share(sum(tally.confusion[place, place] for place in places), true.total())
     return [
-        f"Accuracy {word_percent(scores.accuracy)} on {word_count(scores.n_rows, 'row')}. Always guessing "
-        f"{word_value(scores.labels[commonest])} scores {word_percent(n_commonest / scores.n_rows)}.",
+        f"Accuracy {accuracy} on {scored_rows}. Always guessing {word_value(labels[commonest])} scores "
+        f"{share(its_total, true.total())}.",
         "",
         *aligned(rows, "<>"),
     ]

@@ -6,8 +6,8 @@ import argparse
 
 from fasttree.cli.arguments import file_options
 from fasttree.cli.paths import load_model
+from fasttree.cli.scoring import model_batches
 from fasttree.data.files.source import open_source
-from fasttree.estimators.scores import model_batches
 from fasttree.export.values import word_count
 
 

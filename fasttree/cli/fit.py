@@ -3,26 +3,32 @@
 from __future__ import annotations
 
 import argparse
-from contextlib import ExitStack
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
 
+from fasttree.cli import leaks
+from fasttree.cli.advice import advise
 from fasttree.cli.arguments import file_options
-from fasttree.cli.cluster import read_on_cluster
+from fasttree.cli.cluster import matching_files, read_on_cluster
 from fasttree.cli.evaluate import score_file, scores_record
 from fasttree.cli.parameters import given_parameters, make_estimator
 from fasttree.cli.paths import check_output
+from fasttree.cli.scoring import model_batches
 from fasttree.cli.screen import fit_record, fit_screen
+from fasttree.cli.summary import Summary, summarise
+from fasttree.cli.task import TaskWish
 from fasttree.cli.terminal import print_json, tell
-from fasttree.data.files.source import open_source
-from fasttree.data.files.training import TrainingData, read_training_data
-from fasttree.data.files.whole import Roles
+from fasttree.cli.training import TrainingData, read_training_data
+from fasttree.data.files.batches import Batch
+from fasttree.data.files.source import Source, open_source
 from fasttree.data.threads import count_threads
 from fasttree.estimators.base import check_for_cluster
+from fasttree.estimators.cart import REGRESSION_CRITERIA, CARTRegressor
 from fasttree.estimators.parameters import OPTIONS, check_option
-from fasttree.estimators.summary import summarise
+from fasttree.estimators.protocol import parameter_defaults
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -32,20 +38,26 @@ def run(arguments: argparse.Namespace) -> None:
         check_output(arguments.output, arguments.data, arguments.test)
     given = given_parameters(arguments)
     check_option("--jobs", given.get("n_jobs"), OPTIONS["n_jobs"])
-    options = file_options(arguments)
+    options, wish = file_options(arguments), _task_wish(arguments, given)
     with ExitStack() as stack:
         # Opened first, so that a mistyped path costs no fit.
         test = None if arguments.test is None else stack.enter_context(open_source(arguments.test, options))
         if arguments.scheduler is None:
-            data = fitted_on = read_data(arguments, arguments.task, count_threads(given.get("n_jobs")))
+            source = stack.enter_context(open_source(arguments.data, options))
+            data = fitted_on = read_training_data(source, arguments, wish, count_threads(given.get("n_jobs")))
         else:
             check_for_cluster(make_estimator(arguments.algorithm, "classification", given, True))
-            data = stack.enter_context(read_on_cluster(arguments))
+            data = stack.enter_context(read_on_cluster(arguments, wish))
             fitted_on = replace(data, X=data.X.to_frame())
+            source = stack.enter_context(open_source(matching_files(arguments.data)[0], options))
         model = _fit(arguments.algorithm, given, fitted_on)
-        model.missing_values_ = options.missing_values
-        test_scores = None if test is None else score_file(model, test, options, model.target_name_)
+        model.missing_values_, model.weight_name_ = options.missing_values, data.weight_name
+        test_scores = None if test is None else score_file(model, test, options, model.target_name_, None)
         summary = summarise(model, fitted_on, test_scores)
+        model.scores_ = summary.scores
+        advice = [] if arguments.json else advise(model, data, summary)
+        for message in _leak_notes(arguments, model, data, summary, source, test):
+            tell(f"note: {message}")
     if arguments.output is not None:
         model.save(arguments.output)
 
@@ -54,20 +66,7 @@ def run(arguments: argparse.Namespace) -> None:
         record = fit_record(arguments.algorithm, model, data, summary)
         print_json(record if test_scores is None else record | {"test": scores_record(test_scores)})
     else:
-        print("\n".join(fit_screen(arguments.algorithm, model, data, summary, arguments.output)))
-
-
-def read_data(arguments: argparse.Namespace, task: str | None, n_threads: int) -> TrainingData:
-    roles = Roles(arguments.target, arguments.categorical, arguments.ignore)
-    return read_training_data(
-        arguments.data,
-        file_options(arguments),
-        roles,
-        n_threads,
-        task=task,
-        weight=arguments.weight,
-        use=arguments.use,
-    )
+        print("\n".join(fit_screen(arguments.algorithm, model, data, summary, advice, arguments.output)))
 
 
 def tell_left_out(data: TrainingData) -> None:
@@ -79,4 +78,49 @@ def tell_left_out(data: TrainingData) -> None:
 
 def _fit(algorithm: str, given: dict[str, Any], data: TrainingData) -> Any:
     classes_are_text = not pa.types.is_primitive(data.y[0].type)
-    return make_estimator(algorithm, data.task, given, classes_are_text).fit(data.X, data.y, data.weights)
+    estimator = make_estimator(algorithm, data.task, given, classes_are_text)
+    return estimator.fit(data.X, data.y, data.weights, groups=data.groups, times=data.times)
+
+
+def _task_wish(arguments: argparse.Namespace, given: dict[str, Any]) -> TaskWish:
+    if arguments.task is not None:
+        return TaskWish(arguments.task, f"--task {arguments.task}")
+    if given.get("criterion") in REGRESSION_CRITERIA:
+        return TaskWish("regression", f"--criterion {given['criterion']}")
+    for_classes = given.keys() - parameter_defaults(CARTRegressor).keys() or "criterion" in given
+    return TaskWish(
+        "classification" if for_classes or arguments.algorithm != "cart" else None, is_binding=False
+    )
+
+
+def _leak_notes(
+    arguments: argparse.Namespace,
+    model: Any,
+    data: TrainingData,
+    summary: Summary,
+    source: Source,
+    test: Source | None,
+) -> list[str]:
+    def first_rows(file: Source, keep: list[str]) -> Batch | None:
+        batches = model_batches(
+            model, file, file_options(arguments), keep, model.target_name_, every_column=True
+        )
+        with (
+            suppress(ValueError, StopIteration),
+            closing(batches),
+        ):  # a column that nothing needs may be unreadable
+            return next(batches)
+        return None
+
+    schema, importances, notes = model.schema_, model.feature_importances_, []
+    head = first_rows(source, arguments.ignore) if data.groups is None and model.get_depth() else None
+    if (group := head and leaks.likely_group(head)) is not None:
+        notes.append(leaks.group_note(group))
+    if data.times is None:
+        notes += leaks.date_notes(schema, importances)
+    giveaway = leaks.giveaway(schema, importances, summary, data.y.num_rows, model.get_n_leaves())
+    if giveaway not in (None, group):
+        notes.append(leaks.giveaway_note(str(giveaway)))
+    if test is not None and isinstance(data.X, pa.Table) and (head := first_rows(test, [])):
+        notes += leaks.overlap_notes(schema, data.X, data.y[0], head, test.name)
+    return notes

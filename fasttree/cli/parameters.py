@@ -26,7 +26,7 @@ ALGORITHMS = tuple(dict.fromkeys(algorithm for algorithm, _ in _ESTIMATORS))
 _SHORT_FLAGS = {"max_leaf_nodes": "--max-leaves", "n_jobs": "--jobs"}
 _SET_ELSEWHERE = ("categorical_features",)  # by --categorical
 _WORDS = {"none": None, "true": True, "false": False}
-_HELP = {
+HELP = {
     "prune": "none, cv, cv-1se, error, reduced-error or early-stop; default for cart: cv",
     "max_depth": "the most tests on a path",
     "max_leaf_nodes": "the most leaves",
@@ -41,6 +41,10 @@ _HELP = {
     "verbose": "show progress; default: if standard error is a terminal",
     "class_weight": "balanced, or CLASS=WEIGHT,…",
     "costs": "TRUE:PREDICTED=COST,…",
+    "cv_score": "how the folds are scored: brier (the default), log_loss or error",
+    "smoothing": "rows with the parent's class shares added to each node; default: chosen by the folds",
+    "positive": "the class of interest; default: the rarer of two",
+    "threshold": "the probability from which the positive class is the answer",
     "criterion": "gini or entropy; squared_error, absolute_error or poisson",
     "missing": "how blanks are routed: learned, surrogate or fractional",
     "category_penalty": "handicap splits on many categories",
@@ -65,12 +69,13 @@ _HELP = {
 def add_parameter_flags(group: argparse._ArgumentGroup) -> None:
     for name, (default, algorithms) in _parameters().items():
         flags = [*filter(None, [_SHORT_FLAGS.get(name)]), f"--{name.replace('_', '-')}"]
-        summary = _HELP.get(name, f"the estimator's {name}")
+        summary = HELP.get(name, f"the estimator's {name}")
         if len(algorithms) < len(ALGORITHMS):
             summary += f" ({', '.join(algorithms)})"
         form: dict[str, Any] = {
             "metavar": "N" if type(default) is int or name.startswith(("max_", "n_")) else "X"
         }
+        form["metavar"] = {"positive": "CLASS", "threshold": "P"}.get(name, form["metavar"])
         if isinstance(default, bool) or name in ("verbose", "category_penalty"):
             form = {"action": argparse.BooleanOptionalAction}
         group.add_argument(*flags, dest=name, default=argparse.SUPPRESS, help=summary, **form)
@@ -84,7 +89,10 @@ def given_parameters(arguments: argparse.Namespace) -> dict[str, Any]:
             raise ValueError(
                 f"{_flag(name)} goes with --algorithm {' or '.join(algorithms)}. Add that, or drop it."
             )
-    return {name: _literal(value) if isinstance(value, str) else value for name, value in given.items()}
+    return {
+        name: _literal(value) if isinstance(value, str) and name != "positive" else value
+        for name, value in given.items()
+    }
 
 
 def make_estimator(algorithm: str, task: str, given: dict[str, Any], classes_are_text: bool) -> Any:
@@ -146,5 +154,5 @@ def _literal(text: str) -> Any:
 def _pairs(name: str, text: str, read_key: Callable[[str], Any]) -> dict[Any, Any]:
     pairs = [item.rpartition("=") for item in split_list(text)]
     if not pairs or not all(key for key, _, _ in pairs):
-        raise ValueError(f"{_flag(name)} takes {_HELP[name]}, not {quoted(text)}.")
+        raise ValueError(f"{_flag(name)} takes {HELP[name]}, not {quoted(text)}.")
     return {read_key(key.strip()): _literal(value) for key, _, value in pairs}

@@ -46,7 +46,17 @@ def open_output(output: str | None) -> Iterator[BinaryIO]:
 
 
 def load_model(arguments: argparse.Namespace) -> Any:
-    """The model, with this command's threads instead of those that it was fitted with."""
+    """The model, with this command's threads, positive class and threshold in place of its own."""
     n_jobs = getattr(arguments, "n_jobs", None)
     check_option("--jobs", n_jobs, OPTIONS["n_jobs"])
-    return fasttree.load(arguments.model).set_params(n_jobs=n_jobs)
+    model = fasttree.load(arguments.model).set_params(n_jobs=n_jobs)
+    if arguments.positive is None and arguments.threshold is None:
+        return model
+    if not hasattr(model, "classes_"):
+        raise ValueError("This model predicts numbers. Leave out --positive and --threshold.")
+    changed = model.with_threshold(arguments.threshold, arguments.positive)
+    if arguments.threshold is not None or model.threshold is None:
+        return changed
+    if changed.positive_ != model.positive_:
+        raise ValueError(f"The model's threshold is for the class {model.positive_}. Give --threshold too.")
+    return model

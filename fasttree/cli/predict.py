@@ -10,12 +10,11 @@ import pyarrow as pa
 
 from fasttree.cli.arguments import file_options
 from fasttree.cli.paths import check_output, load_model, open_output
+from fasttree.cli.scoring import model_batches, predict_places
 from fasttree.cli.terminal import with_progress
 from fasttree.data.files.arrays import text_array
-from fasttree.data.files.batches import Batch
 from fasttree.data.files.source import open_source
 from fasttree.data.files.writing import csv_cells, csv_lines, number_array
-from fasttree.estimators.scores import model_batches, predict_places
 
 _NOT_CSV = (".parquet", ".xlsx", ".xls", ".json", ".gz", ".zst")
 _CELLS_AT_ONCE = 1 << 20
@@ -31,7 +30,9 @@ def run(arguments: argparse.Namespace) -> None:
         batches = model_batches(model, source, options, arguments.keep)
         for index, batch in enumerate(with_progress(batches) if arguments.output else batches):
             for start in range(0, batch.columns.num_rows, writer.rows_at_once):
-                lines = writer.lines(Batch(*(part.slice(start, writer.rows_at_once) for part in batch)))
+                lines = writer.lines(
+                    *(part.slice(start, writer.rows_at_once) for part in (batch.columns, batch.kept))
+                )
                 if index == start == 0:
                     output.write(writer.header(batch.kept.column_names))
                 output.write(lines)
@@ -57,13 +58,13 @@ class _Writer:
         cells = csv_cells(text_array(names), self._raw)
         return csv_lines([cells[column : column + 1] for column in range(len(names))])
 
-    def lines(self, batch: Batch) -> pa.Buffer:
-        cells = [csv_cells(column, self._raw) for column in batch.kept.columns]
+    def lines(self, columns: pa.Table, kept: pa.Table) -> pa.Buffer:
+        cells = [csv_cells(column, self._raw) for column in kept.columns]
         numbers = []
         if self._labels is None:
-            numbers.append(self._model.predict(batch.columns))
+            numbers.append(self._model.predict(columns))
         else:
-            cells.append(self._labels.take(number_array(predict_places(self._model, batch.columns))))
+            cells.append(self._labels.take(number_array(predict_places(self._model, columns))))
         if self._probability_names:
-            numbers.extend(self._model.predict_proba(batch.columns).T)
+            numbers.extend(self._model.predict_proba(columns).T)
         return csv_lines(cells + [csv_cells(number_array(values), self._raw) for values in numbers])

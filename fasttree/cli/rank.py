@@ -7,8 +7,12 @@ import math
 from typing import Any
 
 import fasttree
-from fasttree.cli.fit import read_data, tell_left_out
+from fasttree.cli.arguments import file_options
+from fasttree.cli.fit import tell_left_out
+from fasttree.cli.task import TaskWish
 from fasttree.cli.terminal import aligned, print_json
+from fasttree.cli.training import read_training_data
+from fasttree.data.files.source import open_source
 from fasttree.data.threads import count_threads
 from fasttree.export.values import word_count, word_value
 
@@ -16,7 +20,10 @@ _MEASURES = ("gain", "gain_ratio", "gini", "conditional_entropy", "split_info")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    data = read_data(arguments, None, count_threads(None))
+    with open_source(arguments.data, file_options(arguments)) as source:
+        data = read_training_data(
+            source, arguments, TaskWish("classification", is_binding=False), count_threads(None)
+        )
     target = data.y.column_names[0]
     if data.task == "regression":
         raise ValueError(

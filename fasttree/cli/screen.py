@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.cli.terminal import aligned, word_number, word_percent
-from fasttree.data.files.training import TrainingData
+from fasttree.cli.summary import Summary
+from fasttree.cli.terminal import aligned
+from fasttree.cli.training import TrainingData
 from fasttree.data.schema import ColumnType, Kind
-from fasttree.estimators.summary import Summary
-from fasttree.export.values import word_count, word_value
+from fasttree.export.scores import ROWS_NAMES, score_table, word_measure
+from fasttree.export.values import word_count, word_percent, word_value
 from fasttree.export.voting import word_members, word_size
 from fasttree.model.voting import VotingModel
 
@@ -22,20 +23,14 @@ _KIND_NAMES = {
     Kind.TIME: "date or time",
     Kind.ORDERED: "ordered",
 }
-_ROWS_NAMES = {
-    "test": "on the test file",
-    "cross-validation": "by cross-validation",
-    "training": "on the training rows, which flatters the tree (--test FILE gives a fair score)",
-}
 _MOST_COLUMNS = 20
 _MOST_TREE_LINES = 16
 _DEEPEST_SHOWN = 6
 _BAR_CELLS = 20
-_RARE = 0.2
 
 
 def fit_screen(
-    algorithm: str, model: Any, data: TrainingData, summary: Summary, output: str | None
+    algorithm: str, model: Any, data: TrainingData, summary: Summary, advice: list[str], output: str | None
 ) -> list[str]:
     tree_lines, is_whole = _top_of_tree(model)
     kind, size = "tree", f"{word_count(model.get_n_leaves(), 'leaf', 'leaves')}, depth {model.get_depth()}"
@@ -50,12 +45,12 @@ def fit_screen(
         *_data_lines(model, data),
         "",
         *_column_lines(model, data),
-        "",
         f"{_ALGORITHM_NAMES[algorithm]} {kind}: {size}{pruning}" + ("" if is_whole else ". Its top:"),
         *(f"  {line}" for line in tree_lines),
         "",
-        *_score_lines(summary),
-        *_single_leaf_advice(model, summary),
+        *_score_lines(model, data, summary),
+        "",
+        *advice,
         last,
     ]
 
@@ -70,11 +65,12 @@ def fit_record(algorithm: str, model: Any, data: TrainingData, summary: Summary)
         "leaves": int(model.get_n_leaves()),
         "depth": int(model.get_depth()),
         "score": {
-            "on": summary.rows,
+            "on": summary.scores["on"],
             "measure": summary.measure,
             "value": summary.score,
-            "baseline": float(summary.baseline),
+            "baseline": summary.baseline,
         },
+        "scores": summary.scores,
         "columns": [
             {
                 "name": name,
@@ -85,6 +81,7 @@ def fit_record(algorithm: str, model: Any, data: TrainingData, summary: Summary)
             for name, column_type, column, importance in zip(
                 schema.names, schema.types, data.X.columns, model.feature_importances_.tolist(), strict=True
             )
+            if name not in data.left_out
         ],
         "columns_left_out": data.left_out,
         "rows_left_out": data.n_blank_targets,
@@ -113,6 +110,9 @@ def _column_lines(model: Any, data: TrainingData) -> list[str]:
     """How each column was read, with those that matter first."""
     schema, importances = model.schema_, model.feature_importances_
     order = np.argsort(-importances, kind="stable").tolist()
+    order = [column for column in order if schema.name(column) not in data.left_out]
+    if not order:
+        return []
     rows = [["Column", "Read as", "Blank", "Importance", ""]]
     for column in order[:_MOST_COLUMNS]:
         column_type, importance, n_blank = (
@@ -133,7 +133,7 @@ def _column_lines(model: Any, data: TrainingData) -> list[str]:
         kinds = Counter(_kind_name(schema.types[column]) for column in rest)
         counts = ", ".join(f"{n_columns:,} {kind}" for kind, n_columns in kinds.items())
         lines.append(f"and {word_count(len(rest), 'more column')} ({counts}); --json lists them")
-    return lines
+    return [*lines, ""]
 
 
 def _top_of_tree(model: Any) -> tuple[list[str], bool]:
@@ -150,32 +150,21 @@ def _top_of_tree(model: Any) -> tuple[list[str], bool]:
     return lines, depth >= model.get_depth()
 
 
-def _score_lines(summary: Summary) -> list[str]:
-    word = word_percent if "accuracy" in summary.measure else word_number
-    measure = summary.measure.upper() if summary.measure in ("rmse", "mae") else summary.measure.capitalize()
-    guess = "the best single answer"
-    if summary.guess is not None:
-        guess = (
-            f"the mean, {word_number(summary.guess)},"
-            if summary.measure == "rmse"
-            else word_value(summary.guess)
-        )
+def _score_lines(model: Any, data: TrainingData, summary: Summary) -> list[str]:
+    scores, measure = summary.scores, summary.measure
+    name = measure.upper() if measure in ("rmse", "mae") else measure.capitalize()
+    if scores["weighted"] and "accuracy" not in measure:
+        name = f"Weighted {name if name.isupper() else measure}"
+    rows = ROWS_NAMES[scores["on"]]
+    if scores["on"] == "training":
+        rows += " (--test FILE gives a fair score)"
+    elif scores["on"] == "cross-validation":
+        links = ["later rows"] * (data.times is not None) + ["new groups"] * (data.groups is not None)
+        rows += f", on {' of '.join(links)}" * bool(links)
+    score, baseline = (word_measure(summary.headline, each) for each in (summary.score, summary.baseline))
     return [
-        f"{measure} {word(summary.score)} {_ROWS_NAMES[summary.rows]}.",
-        f"Always guessing {guess} scores {word(summary.baseline)}.",
+        f"{name} {score} {rows}.",
+        f"Always guessing {summary.guess} scores {baseline}.",
+        "",
+        *aligned(score_table(model.model_, scores, leave_out=(summary.headline,)), "<>"),
     ]
-
-
-def _single_leaf_advice(model: Any, summary: Summary) -> list[str]:
-    if model.get_depth() > 0:
-        return []
-    if summary.rarest_share == 1 or (summary.measure in ("rmse", "mae") and summary.baseline == 0):
-        return ["The tree is one leaf: the target is the same in every row."]
-    if summary.rarest_share is not None and summary.rarest_share < _RARE and model.class_weight is None:
-        return [
-            f"The tree is one leaf: a class has only {word_percent(summary.rarest_share)} of the rows, "
-            "and never predicting it errs least. Use --class-weight balanced to make it count."
-        ]
-    if model.prune is None and not model.ccp_alpha:
-        return ["The tree is one leaf: no column gives a split within the limits."]
-    return ["The tree is one leaf: no split held up under pruning. Use --prune none to see the full tree."]

@@ -12,6 +12,7 @@ from fasttree.cli.arguments import SHOW_FORMATS
 from fasttree.cli.paths import check_output, load_model, open_output
 
 _PICTURES = ("svg", "png")
+_OWN_FLAGS = {"dialect": "sql", "sql_output": "sql", "by_lift": "rules"}  # each with its format
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -20,7 +21,7 @@ def run(arguments: argparse.Namespace) -> None:
     model = load_model(arguments)
     if arguments.max_leaves is not None:
         model = model.pruned(max_leaves=arguments.max_leaves)
-    content = _render(model, show_format, arguments.dialect or "sqlite")
+    content = _render(model, show_format, arguments)
     with open_output(arguments.output) as output:
         output.write(content)
 
@@ -30,24 +31,29 @@ def _choose_format(arguments: argparse.Namespace) -> str:
     show_format = arguments.format or {"": "text", "txt": "text", "gv": "dot", "htm": "html"}.get(
         suffix, suffix
     )
-    if arguments.dialect and not arguments.format and not suffix:
-        show_format = "sql"
+    asked = {flag: owner for flag, owner in _OWN_FLAGS.items() if getattr(arguments, flag)}
+    if asked and not arguments.format and suffix in ("", "txt"):
+        show_format = next(iter(asked.values()))
     if show_format not in SHOW_FORMATS:
         raise ValueError(
             f"There is no format for .{suffix}. Choose with --format: {', '.join(SHOW_FORMATS)}."
         )
-    if arguments.dialect and show_format != "sql":
-        raise ValueError("--dialect goes with --format sql. Add that, or drop it.")
+    for flag, owner in asked.items():
+        if show_format != owner:
+            raise ValueError(f"--{flag.replace('_', '-')} goes with --format {owner}. Add that, or drop it.")
     if show_format == "png" and arguments.output in (None, "-") and sys.stdout.isatty():
         raise ValueError("A PNG cannot be shown in a terminal. Add -o tree.png.")
     return show_format
 
 
-def _render(model: Any, show_format: str, dialect: str) -> bytes:
+def _render(model: Any, show_format: str, arguments: argparse.Namespace) -> bytes:
     if show_format in _PICTURES:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, f"tree.{show_format}")
             model.plot(path)
             return path.read_bytes()
-    text = model.to_sql(dialect) if show_format == "sql" else str(getattr(model, f"to_{show_format}")())
+    if show_format == "sql":
+        text = model.to_sql(arguments.dialect or "sqlite", arguments.sql_output or "prediction")
+    else:
+        text = str(model.to_rules().by_lift() if arguments.by_lift else getattr(model, f"to_{show_format}")())
     return text.rstrip("\n").encode() + b"\n"

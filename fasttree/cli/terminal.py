@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
@@ -38,16 +37,6 @@ def aligned(rows: Sequence[Sequence[str]], sides: str) -> list[str]:
         return cell + padding if sides[min(column, len(sides) - 1)] == "<" else padding + cell
 
     return ["  ".join(padded(*item) for item in enumerate(row)).rstrip() for row in rows]
-
-
-def word_number(number: float) -> str:
-    """About four significant digits, with no exponent at ordinary sizes."""
-    return f"{number:,.0f}" if 1000 <= abs(number) < 1e15 and math.isfinite(number) else f"{number:.4g}"
-
-
-def word_percent(share: float) -> str:
-    """One decimal, and 100% only if it is."""
-    return f"{min(share, 0.999) if share < 1 - 1e-12 else share:.1%}"
 
 
 def with_progress(batches: Iterable[Batch]) -> Iterator[Batch]:

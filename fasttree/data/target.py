@@ -105,6 +105,29 @@ def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
     return weights
 
 
+def read_groups(groups: Any, n_rows: int) -> np.ndarray | None:
+    """Each row's group as a whole number from 0. A row whose group is blank is a group of its own."""
+    if groups is None:
+        return None
+    vector = read_vector(one_column(groups, n_rows, "groups")[0], "groups", mixed_as_text=True)
+    known = ~vector.blanks()
+    distinct, codes = code_values(vector.cells[known])
+    numbered = np.cumsum(~known) + (len(distinct) - 1)
+    numbered[known] = codes
+    return numbered
+
+
+def read_times(times: Any, n_rows: int) -> np.ndarray | None:
+    """Each row's place among the distinct times."""
+    if times is None:
+        return None
+    vector = read_vector(one_column(times, n_rows, "times")[0], "times")
+    if vector.type.kind == Kind.CATEGORY:
+        raise ValueError("times holds text, which has no order. Pass dates, times or numbers.")
+    _refuse_blanks(vector.blanks(), "times")
+    return code_values(vector.cells)[1]
+
+
 def class_factors(
     class_weight: Any, classes: np.ndarray, codes: np.ndarray, weights: np.ndarray | None
 ) -> np.ndarray:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
 import dask.dataframe as dd
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,7 +18,6 @@ from distributed import Future
 
 from fasttree.data.files.arrays import respelled
 from fasttree.data.files.delimited import TEXT
-from fasttree.data.files.identifiers import ROWS_SAMPLED, may_be_identifier
 from fasttree.data.files.layout import Layout, NoRowsError, no_rows
 from fasttree.data.files.options import FileOptions, quoted
 from fasttree.data.files.source import open_source
@@ -61,15 +61,12 @@ class SpreadTable:
                 own[name] = distinct, meanings.take(pc.index_in(distinct, texts))
         return self._changed(_respelled, spellings)
 
-    def suspects(self) -> list[str]:
-        """The columns whose first rows do not rule out an identifier."""
-        heads, n_wanted = [], ROWS_SAMPLED
-        for part, length in zip(self._parts, self._lengths, strict=True):
-            if n_wanted > 0:
-                heads += self._cluster.map(_head, [part], n_rows=n_wanted)
-            n_wanted -= length
-        head = pa.concat_tables(self._cluster.gather(heads))
-        return [name for name in self.column_names if may_be_identifier(name, head[name])]
+    def take(self, rows: pa.Array) -> pa.Table:
+        """The ascending `rows`, in this process."""
+        starts, rows = np.cumsum([0, *self._lengths]), np.asarray(rows)
+        own = np.split(rows, rows.searchsorted(starts[1:-1]))
+        by_part = [part - start for part, start in zip(own, starts, strict=False)]
+        return pa.concat_tables(self._cluster.ask(_taken, self._parts, by_part))
 
     def to_frame(self) -> Any:
         partitions = [delayed(_as_frame)(part) for part in self._parts]
@@ -188,8 +185,8 @@ def _column(table: pa.Table, name: str) -> pa.ChunkedArray:
     return table[name]
 
 
-def _head(table: pa.Table, n_rows: int) -> pa.Table:
-    return table.take(pa.array(range(min(n_rows, table.num_rows))))  # a slice would be sent with all the rest
+def _taken(table: pa.Table, rows: np.ndarray) -> pa.Table:
+    return table.take(rows)
 
 
 def _filtered(table: pa.Table, mask: pa.Array) -> pa.Table:

@@ -19,7 +19,7 @@ from fasttree.data.schema import Columns, Target
 from fasttree.distributed.cluster import Cluster
 from fasttree.distributed.parts import agree, survey_of, type_part
 from fasttree.distributed.routes import Packed, pack, positions_of
-from fasttree.distributed.worker import ColumnGroup, cut_piece, find_ends, find_outcomes
+from fasttree.distributed.worker import ColumnGroup, cut_piece, find_ends, find_outcomes, hash_part
 from fasttree.learning.learner import learn
 from fasttree.learning.settings import Learned, Settings
 from fasttree.model.model import TreeModel
@@ -98,6 +98,12 @@ class ClusterSource:
         nodes = np.concatenate([each.nodes for each in found])
         return Paths(starts, nodes[items], np.concatenate([each.shares for each in found])[items])
 
+    def hash_rows(self, n_parts: int) -> np.ndarray:
+        table = self._table
+        return np.hstack(
+            self._cluster.ask(hash_part, table.parts, table.checksums, schema=self.schema, n_parts=n_parts)
+        )
+
     def outcomes(
         self, tree: Tree, nodes: np.ndarray, starts: np.ndarray, rows: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -130,7 +136,7 @@ class ClusterSource:
         own_rows = (rows[order] - table.starts[owners_of(edges)]).astype(np.int32)
         runs = [np.split(each, edges[1:-1]) for each in (own_rows, *(values[order] for values in by_row))]
         found = self._cluster.ask(
-            function, table.parts, table.checksums, *runs, model=TreeModel(tree, self.schema)
+            function, table.parts, table.checksums, *runs, model=TreeModel(tree, schema=self.schema)
         )
         return found, np.argsort(order, kind="stable")
 

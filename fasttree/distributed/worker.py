@@ -30,6 +30,10 @@ def cut_piece(part: Part, checksum: int, schema: Schema, columns: np.ndarray) ->
     return [cells[column].copy() for column in columns]
 
 
+def hash_part(part: Part, checksum: int, schema: Schema, n_parts: int) -> np.ndarray:
+    return LocalSource(part.read(checksum, schema, range(len(schema.types)))).hash_rows(n_parts)
+
+
 def find_ends(part: Part, checksum: int, rows: np.ndarray, model: TreeModel) -> Paths:
     return _source_of(part, checksum, model).ends(model.tree, rows.astype(np.intp))
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import copy
 import os
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
@@ -16,7 +17,7 @@ from fasttree.data.columns import as_columns, conform
 from fasttree.data.limits import MAX_ROWS
 from fasttree.data.schema import Columns, Schema, Target
 from fasttree.data.sources import is_lazy
-from fasttree.data.target import one_column, read_weights
+from fasttree.data.target import one_column, read_groups, read_times, read_weights
 from fasttree.data.threads import count_threads
 from fasttree.estimators import parameters
 from fasttree.estimators.fitted import FittedTree
@@ -26,9 +27,11 @@ from fasttree.estimators.saving import save
 from fasttree.growth.table import Table
 from fasttree.learning import learn
 from fasttree.learning.settings import Settings
+from fasttree.model.meaning import Meaning
 from fasttree.model.model import TreeModel
 from fasttree.model.voting import VotingModel
 from fasttree.pruning.cost_complexity import pruning_path
+from fasttree.pruning.folds import RowLinks
 
 Self = TypeVar("Self", bound="TreeEstimator")
 
@@ -40,6 +43,8 @@ class Task(NamedTuple):
     classes: np.ndarray | None = None
     class_factors: np.ndarray | None = None  # from class_weight
     costs: np.ndarray | None = None
+    positive: int | None = None
+    threshold: float | None = None
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -63,24 +68,56 @@ class TreeEstimator(FittedTree):
     _options: ClassVar[dict[str, tuple[parameters.Option, ...]]] = parameters.OPTIONS
 
     def fit(
-        self: Self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
+        self: Self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        times: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
     ) -> Self:
-        """Grow a tree and prune it. `X_val` and `y_val` serve "reduced-error" and "early-stop" pruning."""
+        """Grow a tree and prune it.
+
+        Where pruning holds rows out, those of one of `groups` stay together, and later `times` are scored on
+        earlier ones. `X_val` and `y_val` serve "reduced-error" and "early-stop" pruning.
+        """
         self._check_parameters()
         n_threads = count_threads(self.n_jobs)
-        with self._open_table(X, y, sample_weight, n_threads) as (columns, learn_from, y, sample_weight):
-            values, target_name = one_column(y, columns.n_rows)
+        with self._open_table(X, n_threads, y, sample_weight, groups, times) as (
+            columns,
+            learn_from,
+            *by_row,
+        ):
+            (y, sample_weight, groups, times), n_rows = by_row, columns.n_rows
+            values, target_name = one_column(y, n_rows)
             warn_of_column_vector(y)
-            task = self._read_task(values, read_weights(sample_weight, columns.n_rows), columns.schema)
+            task = self._read_task(values, read_weights(sample_weight, n_rows), columns.schema)
             validation = self._read_validation(X_val, y_val, columns.schema, task)
+            links = RowLinks(read_groups(groups, n_rows), read_times(times, n_rows))
             with _progress_bar(self.verbose) as progress:
-                settings = self._settings(columns.schema, task, n_threads, progress)
+                settings = self._settings(columns.schema, task, target_name, links)
+                settings = replace(
+                    settings,
+                    has_row_weights=sample_weight is not None,
+                    n_threads=n_threads,
+                    progress=progress,
+                )
                 learned = learn_from(task.target, settings, validation)
-        meaning: Any = columns.schema, task.classes, task.costs, target_name
+        meaning = settings.meaning.meaning()
         self._adopt(
-            VotingModel(learned.members, *meaning) if learned.members else TreeModel(learned.tree, *meaning)
+            VotingModel(learned.members, **meaning) if learned.members else TreeModel(learned.tree, **meaning)
         )
-        self._keep_cv_results(learned.ccp_alpha, learned.cv_results)
+        self._keep_findings(
+            ccp_alpha_=learned.ccp_alpha, cv_results_=learned.cv_results, scores_=learned.scores
+        )
+        if learned.n_copies:
+            warnings.warn(
+                f"{learned.n_copies:,} of the {n_rows:,} rows are copies of other rows, too many to be "
+                "chance. Each was held out together with its original, so that memorising it earns nothing.",
+                stacklevel=2,
+            )
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -137,25 +174,22 @@ class TreeEstimator(FittedTree):
         return {"prune": None}
 
     def _check_parameters(self) -> None:
-        given = vars(self)
         for name, default in parameter_defaults(type(self)).items():
-            if given[name] is not default and name in self._options:
-                parameters.check_option(name, given[name], self._options[name])
+            if (given := getattr(self, name)) is not default and name in self._options:
+                parameters.check_option(name, given, self._options[name])
         if self.ccp_alpha > 0 and self.prune in CROSS_VALIDATED:
             raise ValueError(f"prune={self.prune!r} chooses ccp_alpha itself. Pass only one of the two.")
 
-    def _open_table(
-        self, X: Any, y: Any, weights: Any, n_threads: int
-    ) -> AbstractContextManager[tuple[Any, ...]]:
-        """What has the table's `schema` and `n_rows`, `learn` for that table, and then `y` and `weights`."""
+    def _open_table(self, X: Any, n_threads: int, *by_row: Any) -> AbstractContextManager[tuple[Any, ...]]:
+        """What has the table's `schema` and `n_rows`, `learn` for that table, and the vectors `by_row`."""
         if is_lazy(X):
             from fasttree.distributed.frames import open_frame
 
             check_for_cluster(self)
-            return open_frame(X, self.categorical_features, y, weights)
+            return open_frame(X, self.categorical_features, *by_row)
         table = self._read_table(X, n_threads)
         return nullcontext(
-            (table.columns if isinstance(table, Table) else table, partial(learn, table), y, weights)
+            (table.columns if isinstance(table, Table) else table, partial(learn, table), *by_row)
         )
 
     def _needs_one_machine(self) -> str | None:
@@ -201,35 +235,39 @@ class TreeEstimator(FittedTree):
         columns = conform(X_val.columns if isinstance(X_val, Table) else X_val, schema)
         return columns, self._read_validation_target(one_column(y_val, columns.n_rows, "y_val")[0], task)
 
-    def _settings(
-        self, schema: Schema, task: Task, n_threads: int, progress: Callable[[float], None] | None
-    ) -> Settings:
-        target, prune = task.target, self._pruning()
+    def _fold_settings(self) -> dict[str, Any]:
+        return {}
+
+    def _settings(self, schema: Schema, task: Task, target_name: str | None, links: RowLinks) -> Settings:
+        target, prune, own = task.target, self._pruning(), self._own_settings(schema, task.target)
         fold_seed, column_seed = parameters.draw_seeds(self.random_state)
+        meaning = Meaning(
+            schema=schema,
+            classes=task.classes,
+            costs=task.costs,
+            target_name=target_name,
+            criterion=own["criterion"],
+            class_factors=task.class_factors,
+            positive=task.positive,
+            threshold=task.threshold,
+        )
         return Settings(
+            meaning,
             max_depth=self.max_depth and min(int(self.max_depth), MAX_ROWS),
             max_leaf_nodes=self.max_leaf_nodes and min(int(self.max_leaf_nodes), MAX_ROWS),
             min_samples_split=parameters.count_rows(self.min_samples_split, target, least=2),
             min_samples_leaf=parameters.count_rows(self.min_samples_leaf, target, least=1),
             min_weight_fraction_leaf=float(self.min_weight_fraction_leaf),
-            costs=task.costs,
             ccp_alpha=float(self.ccp_alpha),
             prune=prune,
-            cv=parameters.resolve_folds(self.cv, target) if prune in CROSS_VALIDATED else "auto",
+            cv=parameters.resolve_folds(self.cv, target, links) if prune in CROSS_VALIDATED else "auto",
+            links=links,
             validation_fraction=float(self.validation_fraction),
             fold_seed=fold_seed,
             column_seed=column_seed,
-            n_threads=n_threads,
-            progress=progress,
-            **self._own_settings(schema, target),
+            **self._fold_settings(),
+            **own,
         )
-
-    def _keep_cv_results(self, ccp_alpha: float | None, cv_results: dict[str, np.ndarray] | None) -> None:
-        for name, value in (("ccp_alpha_", ccp_alpha), ("cv_results_", cv_results)):
-            if value is None:
-                vars(self).pop(name, None)
-            else:
-                setattr(self, name, value)
 
 
 def check_for_cluster(estimator: TreeEstimator) -> None:

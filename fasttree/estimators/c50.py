@@ -37,15 +37,21 @@ class C50Classifier(TreeClassifier):
             raise AttributeError("estimators_ is set only by boosting. Fit with trials above 1.")
         members: list[Model] = [
             *model.trees,
-            *(replace(model, members=(rules,)) for rules in model.rule_sets),
+            *(replace(model, members=(rules,), threshold=None) for rules in model.rule_sets),
         ]
-        estimators = [copy.copy(self).set_params(trials=1) for _ in members]
+        estimators = [copy.copy(self).set_params(trials=1, threshold=None) for _ in members]
         for estimator, member in zip(estimators, members, strict=True):
             estimator._adopt(member)
+            estimator._keep_findings(scores_=None)
         return estimators
 
     def _pruning(self) -> str | None:
         return "error" if self.prune == "auto" else self.prune
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        if self.smoothing not in ("auto", 0) and (self.rules or self.trials > 1):
+            raise ValueError("smoothing is for a single tree; votes are smoothed already. Leave it out.")
 
     def _needs_one_machine(self) -> str | None:
         return "rules=True" if self.rules else None

@@ -21,6 +21,8 @@ from fasttree.estimators.parameters import (
 from fasttree.estimators.regressor import TreeRegressor
 from fasttree.estimators.saving import saveable
 
+REGRESSION_CRITERIA = ("squared_error", "absolute_error", "poisson")
+
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class CART(TreeEstimator):
@@ -102,7 +104,7 @@ class CARTRegressor(CART, TreeRegressor):
     criterion: str = "squared_error"
 
     _options: ClassVar[dict[str, tuple[Option, ...]]] = OPTIONS | {
-        "criterion": (one_of("squared_error", "absolute_error", "poisson"),)
+        "criterion": (one_of(*REGRESSION_CRITERIA),)
     }
 
     def _own_settings(self, schema: Schema, target: Target) -> dict[str, Any]:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 import warnings
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
@@ -14,8 +15,10 @@ from fasttree.data.schema import Schema, Target
 from fasttree.data.sources import is_lazy
 from fasttree.data.target import class_factors, one_column, read_classes, read_weights, weigh_classes
 from fasttree.estimators.base import Task, TreeEstimator
-from fasttree.estimators.parameters import cost_matrix
+from fasttree.estimators.parameters import check_option, cost_matrix, find_positive, resolve_threshold
+from fasttree.model.meaning import rarer_class
 
+Self = TypeVar("Self", bound="TreeClassifier")
 _FEW_CLASSES = 20
 
 
@@ -23,6 +26,10 @@ _FEW_CLASSES = 20
 class TreeClassifier(TreeEstimator):
     class_weight: Any = None
     costs: dict[tuple[Any, Any], float] | None = None
+    cv_score: str = "auto"
+    smoothing: float | str = "auto"
+    positive: Any = None
+    threshold: float | None = None
 
     _estimator_type: ClassVar[str] = "classifier"
 
@@ -37,8 +44,32 @@ class TreeClassifier(TreeEstimator):
     def n_classes_(self) -> int:
         return len(self.classes_)
 
+    @property
+    def positive_(self) -> Any:
+        """The class of interest. Of more than two classes, there is one only if `positive` names it."""
+        if self._model.positive is None:
+            raise AttributeError("positive_ is set only for two classes, or by the parameter positive.")
+        return self.classes_[self._model.positive]
+
+    @property
+    def smoothing_(self) -> float:
+        """The smoothing that was given or chosen."""
+        return self._one_tree("smoothing_", AttributeError).tree.smoothing
+
+    def with_threshold(self: Self, threshold: float | None, positive: Any = None) -> Self:
+        """A copy that answers `positive` from the probability `threshold` on. Nothing is fitted again."""
+        check_option("threshold", threshold, self._options["threshold"])
+        model, changed = self._model, copy.copy(self)
+        changed.threshold, changed.positive = threshold, self.positive if positive is None else positive
+        place = model.positive if positive is None else find_positive(positive, model.classes)
+        threshold = resolve_threshold(threshold, self.n_classes_, model.costs is not None)
+        if (place, threshold) != (model.positive, model.threshold):
+            changed._adopt(replace(model, positive=place, threshold=threshold))
+            changed._keep_findings(scores_=None)
+        return changed
+
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Each class's share of the training weight where each row ends."""
+        """Each class's share of the training weight where each row ends, after any smoothing."""
         if is_lazy(X):
             return self._lazily(self.predict_proba, X, self.classes_)
         columns = self._rows_to_answer(X)
@@ -64,12 +95,22 @@ class TreeClassifier(TreeEstimator):
                 "identifier. If it is a quantity, use regression.",
                 stacklevel=3,
             )
-        factors = None
+        factors, positive = None, find_positive(self.positive, classes)
+        if positive is None and len(classes) == 2:
+            positive = rarer_class(np.bincount(codes, weights))
+        threshold = resolve_threshold(self.threshold, len(classes), bool(self.costs))
         if self.class_weight is not None:
             factors = class_factors(self.class_weight, classes, codes, weights)
             weights = weigh_classes(factors, codes, weights)
         costs = cost_matrix(self.costs, classes) if self.costs else None
-        return Task(Target(codes, len(classes), weights), classes, factors, costs)
+        return Task(Target(codes, len(classes), weights), classes, factors, costs, positive, threshold)
+
+    def _fold_settings(self) -> dict[str, Any]:
+        automatic = "error" if self.costs else "brier"
+        return {
+            "cv_score": automatic if self.cv_score == "auto" else self.cv_score,
+            "smoothing": None if isinstance(self.smoothing, str) else float(self.smoothing),
+        }
 
     def _read_validation_target(self, y_val: Any, task: Task) -> Target:
         assert task.classes is not None

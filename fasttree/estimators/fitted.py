@@ -15,10 +15,11 @@ from fasttree.data.limits import MAX_ROWS
 from fasttree.data.schema import Columns, Schema
 from fasttree.data.sparse_rows import as_sparse_rows
 from fasttree.data.vectors import is_from
-from fasttree.estimators.parameters import NOT_NEGATIVE, check_option, whole
+from fasttree.estimators.parameters import NOT_NEGATIVE, check_option, find_positive, one_of, whole
 from fasttree.estimators.protocol import Estimator, NotFittedError, sklearn_exception
 from fasttree.growth.table import Table
 from fasttree.model.importance import column_importances
+from fasttree.model.meaning import rarer_class
 from fasttree.model.model import TreeModel
 from fasttree.model.prediction import Predictor
 from fasttree.model.tree import Tree
@@ -105,7 +106,7 @@ class FittedTree(Estimator):
             raise ValueError("pruned takes either max_leaves or ccp_alpha. Pass one of them.")
         smaller = copy.copy(self)
         if tree.n_nodes < model.tree.n_nodes:
-            vars(smaller).pop("ccp_alpha_", None)  # cross-validation did not choose this tree
+            smaller._keep_findings(ccp_alpha_=None, scores_=None)  # they were those of another tree
         smaller._adopt(replace(model, tree=tree))
         return smaller
 
@@ -127,14 +128,21 @@ class FittedTree(Estimator):
 
         return voting_rules(self._model) if isinstance(self._model, VotingModel) else to_rules(self._model)
 
-    def to_sql(self, dialect: str = "sqlite") -> str:
-        """One SQL expression that equals `predict`, for sqlite, duckdb or postgres."""
-        from fasttree.export.sql import to_sql
-        from fasttree.export.sql.voting import voting_sql
+    def to_sql(self, dialect: str = "sqlite", output: str = "prediction", positive: Any = None) -> str:
+        """One SQL expression for sqlite, duckdb or postgres.
 
-        if isinstance(self._model, VotingModel):
-            return voting_sql(self._model, dialect)
-        return to_sql(self._model, dialect)
+        It equals `predict`; or for output="probability", `predict_proba` of the class `positive`; or for
+        output="leaf", `apply`.
+        """
+        from fasttree.export.sql import to_sql
+
+        check_option("output", output, (one_of("prediction", "probability", "leaf"),))
+        model = self._one_tree('output="leaf"') if output == "leaf" else self._model
+        if positive is not None and output != "probability":
+            raise ValueError(
+                'positive names the class of output="probability". Pass that too, or leave it out.'
+            )
+        return to_sql(model, dialect, output, find_positive(positive, model.classes))
 
     def to_dot(self) -> str:
         """The tree in Graphviz's language."""
@@ -146,7 +154,7 @@ class FittedTree(Estimator):
         """One self-contained page, with the tree, its rules and the columns' importances."""
         from fasttree.export.html import to_html
 
-        return to_html(self._model, getattr(self, "cv_results_", None))
+        return to_html(self._model, getattr(self, "cv_results_", None), getattr(self, "scores_", None))
 
     def to_sklearn(self) -> Any:
         """The same tree as a fitted scikit-learn estimator."""
@@ -155,7 +163,7 @@ class FittedTree(Estimator):
         return to_sklearn(self._one_tree("to_sklearn"), getattr(self, "criterion", "entropy"))
 
     def plot(self, path: str | os.PathLike[str], max_leaves: int | None = 16) -> None:
-        """Draw the tree, or the heaviest part of a larger one, in the format that the suffix names."""
+        """Draw the tree, or the most telling part of a larger one, in the format that the suffix names."""
         from fasttree.export.picture import plot
 
         plot(self._model, path, max_leaves)
@@ -192,9 +200,19 @@ class FittedTree(Estimator):
             self._adopt(validated_voting(model) if isinstance(model, VotingModel) else validated(model))
 
     def _adopt(self, model: Model) -> None:
+        if model.positive is None and model.classes is not None and len(model.classes) == 2:
+            model = replace(model, positive=rarer_class(model.without_class_weights(model.class_weights)))
         self.model_ = model
         self.n_outputs_ = 1
         self._predictor = VotingPredictor(model) if isinstance(model, VotingModel) else Predictor(model)
+
+    def _keep_findings(self, **findings: Any) -> None:
+        """Set the attributes that only some fits have, and drop those of an earlier fit."""
+        for name, value in findings.items():
+            if value is None:
+                vars(self).pop(name, None)
+            else:
+                setattr(self, name, value)
 
     @property
     def _model(self) -> Model:

@@ -5,14 +5,16 @@ from __future__ import annotations
 import math
 import numbers
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fasttree.data.columns import find_columns
+from fasttree.data.conversion import match_categories
 from fasttree.data.limits import LARGEST, MAX_CLASS_CELLS, MAX_ROWS
 from fasttree.data.schema import Kind, Schema, Target
+from fasttree.pruning.folds import GivenFolds, RowLinks
 
 CROSS_VALIDATED = ("cv", "cv-1se")
 VALIDATED = ("reduced-error", "early-stop")
@@ -96,6 +98,9 @@ OPTIONS: dict[str, tuple[Option, ...]] = {
             ),
         ),
     ),
+    "cv_score": (one_of("auto", "log_loss", "brier", "error"),),
+    "smoothing": (one_of("auto"), AMOUNT),
+    "threshold": (NONE, number("a probability from 0 to 1", lambda value: 0 <= value <= 1)),
     "missing": (one_of("learned", "surrogate", "fractional"),),
     "category_penalty": (one_of("auto"), TRUTH),
     "oblique": (TRUTH,),
@@ -156,12 +161,17 @@ def draw_seeds(random_state: Any) -> tuple[int, int]:
     return seed, seed
 
 
-def resolve_folds(cv: Any, target: Target) -> int | str | list[tuple[np.ndarray, np.ndarray]]:
+def resolve_folds(cv: Any, target: Target, links: RowLinks) -> int | str | GivenFolds:
     if isinstance(cv, str | int | np.integer):
         return cv if isinstance(cv, str) else int(cv)
-    n_rows = len(target.values)
+    if links.times is not None or (links.groups is not None and not hasattr(cv, "split")):
+        name = "groups" if links.times is None else "times"
+        raise ValueError(
+            f"{name} would be ignored, since cv gives the folds. Make cv a number, or leave it out."
+        )
+    n_rows, groups = len(target.values), () if links.groups is None else (links.groups,)
     folds: list[tuple[np.ndarray, np.ndarray]] = []
-    for fold in cv.split(np.zeros((n_rows, 1)), target.values) if hasattr(cv, "split") else cv:
+    for fold in cv.split(np.zeros((n_rows, 1)), target.values, *groups) if hasattr(cv, "split") else cv:
         parts = [np.asarray(rows) for rows in fold] if isinstance(fold, Iterable) else []
         parts = [
             np.flatnonzero(rows) if rows.dtype == bool and rows.shape == (n_rows,) else rows for rows in parts
@@ -193,6 +203,33 @@ def cost_matrix(costs: Mapping[Any, float], classes: np.ndarray) -> np.ndarray:
                 )
         matrix[place_of[pair[0]], place_of[pair[1]]] = cost
     return matrix
+
+
+def find_positive(positive: Any, classes: np.ndarray | None) -> int | None:
+    """The place among `classes` of the one that the user named, if any."""
+    if positive is None:
+        return None
+    if classes is None:
+        raise ValueError("This model predicts numbers, so it has no positive class. Leave that out.")
+    known = tuple(classes.tolist())
+    place = match_categories((positive,), known)[0] if isinstance(positive, Hashable) else -1
+    if place < 0:
+        raise ValueError(
+            f"positive is {positive!r:.80}, which is not a class. The classes are {known!r:.200}."
+        )
+    return place
+
+
+def resolve_threshold(threshold: Any, n_classes: int, has_costs: bool) -> float | None:
+    if threshold is None:
+        return None
+    if n_classes != 2:
+        raise ValueError(
+            f"threshold decides between two classes, and the target has {n_classes}. Use costs to favour one."
+        )
+    if has_costs:
+        raise ValueError("threshold and costs would both decide the answers. Pass only one of the two.")
+    return float(threshold)
 
 
 def monotonic_directions(constraints: Any, schema: Schema, n_classes: int) -> np.ndarray | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Mapping, Set
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -12,9 +13,11 @@ from fasttree.data.vectors import plain_category
 from fasttree.estimators.protocol import parameter_defaults
 from fasttree.model.json_values import decode_number, decode_typed, encode_number, encode_typed
 from fasttree.model.records import decode_model, encode_model
+from fasttree.model.scores import Scores
 from fasttree.model.validation import require
 from fasttree.model.voting import VotingModel
 from fasttree.model.voting_records import decode_voting, encode_voting
+from fasttree.pruning.cross_validation import thinned
 
 if TYPE_CHECKING:
     from fasttree.estimators.base import TreeEstimator
@@ -41,13 +44,17 @@ def save(estimator: TreeEstimator, path: str | os.PathLike[str]) -> None:
             del parameters[name]
     alpha, results = getattr(estimator, "ccp_alpha_", None), getattr(estimator, "cv_results_", None)
     model = estimator._model
+    results = results and thinned(results, estimator.get_n_leaves())
     content = {
         "model": encode_voting(model) if isinstance(model, VotingModel) else encode_model(model),
         "estimator": saved_class.__name__,
         "parameters": {name: _encode_parameter(value) for name, value in parameters.items()},
         "ccp_alpha": None if alpha is None else encode_number(float(alpha)),
         "cv_results": results and {name: encode_typed(np.asarray(array)) for name, array in results.items()},
+        "scores": getattr(estimator, "scores_", None),
     }
+    if (weight_name := getattr(estimator, "weight_name_", None)) is not None:
+        content["weight_name"] = weight_name
     if (missing_values := getattr(estimator, "missing_values_", None)) is not None:
         content["missing_values"] = list(missing_values)  # so that the commands read later files alike
     write_model_file(path, content)
@@ -79,8 +86,27 @@ def _decode_estimator(content: Any) -> TreeEstimator:
             [0 < len(array) == n_trees and array.dtype.kind in "if" for array in results.values()],
             "the cv_results",
         )
-    estimator._keep_cv_results(None if alpha is None else float(decode_number(alpha)), results)
+    weight_name = content.get("weight_name")
+    require(isinstance(weight_name, str | None), "the weights' names")
+    estimator._keep_findings(
+        ccp_alpha_=None if alpha is None else float(decode_number(alpha)),
+        cv_results_=results,
+        scores_=None if content["scores"] is None else _checked_scores(content["scores"]),
+        weight_name_=weight_name,
+    )
     return estimator
+
+
+def _checked_scores(scores: Any) -> Scores:
+    require(
+        scores["on"] in ("test", "cross-validation", "training") and type(scores["weighted"]) is bool,
+        "the scores",
+    )
+    values = [*scores["measures"].values(), *scores["baselines"].values()]
+    require(
+        [value is None or (type(value) is float and math.isfinite(value)) for value in values], "the scores"
+    )
+    return scores
 
 
 def _encode_parameter(value: Any) -> Any:

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import math
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fasttree._kernels.nodes import subtree_sums
-from fasttree.export.values import plain, word_count, word_share, word_value
+from fasttree.export.values import plain, word_count, word_number, word_rate, word_share, word_value
+from fasttree.model.meaning import Meaning
 from fasttree.model.model import TreeModel
-from fasttree.model.ragged import owners_of
 
-_CELLS_AT_ONCE = 1 << 22
+_SPREAD_NAMES = {"absolute_error": "mean deviation", "poisson": "deviance"}
 
 
 def word_rows(n_rows: int, weight: float) -> str:
@@ -22,27 +22,61 @@ def word_rows(n_rows: int, weight: float) -> str:
     return f"{word_count(n_rows, 'row')}, weight {weight:{',.0f' if weight >= 1000 else '.4g'}}"
 
 
+def word_lift(meaning: Meaning, rate: float, lift: float | None) -> str:
+    """Such as "fraud 35%, lift 2.8"."""
+    assert meaning.classes is not None
+    words = f"{word_value(plain(meaning.classes[meaning.positive]))} {word_rate(rate)}"
+    return words if lift is None else f"{words}, lift {lift:{'.0f' if lift >= 10 else '.2g'}}"
+
+
+def threshold_notes(meaning: Meaning) -> list[str]:
+    if meaning.threshold is None or meaning.classes is None:
+        return []
+    positive = word_value(plain(meaning.classes[meaning.positive]))
+    return [f"The answer is {positive} from a probability of {word_value(meaning.threshold)} on."]
+
+
+class Shares(NamedTuple):
+    """One class's standing at each node."""
+
+    observed: list[float]  # its share of the training rows, by their own weights and not by `class_weight`
+    probability: list[float]  # as `predict_proba` has it
+
+
 class Answers:
-    """Each node's answer, as a value and in words."""
+    """Each node's answer, as a value and in words. It keeps lists, since NumPy's scalars are slow."""
 
     def __init__(self, model: TreeModel) -> None:
         self.model = model
         self.tree = model.tree
-        # Lists, because an export asks about every node and NumPy's scalars are slow.
         self._n_rows, self._weights = model.tree.n_rows.tolist(), model.tree.weight.tolist()
-        self._is_leaf = model.tree.is_leaf.tolist()
-        self._labels = [] if model.classes is None else model.labels.tolist()
         self._classes = [] if model.classes is None else list(map(plain, model.classes))
+        if self._classes:
+            self._labels = model.labels.tolist()
+            self._weights, self.of_answer, self.of_positive = _class_shares(model)
 
     def prediction(self, node: int) -> Any:
         return self._classes[self._labels[node]] if self._classes else float(self.tree.value[node])
 
     def confidence(self, node: int) -> float | None:
-        """The share of the node's weight that is in the class it answers with."""
-        if not self._classes:
+        """The probability of the class that the node answers with."""
+        return self.of_answer.probability[node] if self._classes else None
+
+    def positive_rate(self, node: int) -> float | None:
+        return None if self.model.positive is None else self.of_positive.observed[node]
+
+    def lift(self, node: int) -> float | None:
+        """The positive rate, as a multiple of that in all the training rows."""
+        if self.model.positive is None or not self.of_positive.observed[0]:
             return None
-        weights = self._leaf_label_weights if self._is_leaf[node] else self._label_weights
-        return min(1.0, weights.item(node) / self._weights[node])
+        return self.of_positive.observed[node] / self.of_positive.observed[0]
+
+    def spread(self, node: int) -> float | None:
+        """How far a quantity lies from the node's answer: see `_SPREAD_NAMES`, or its standard deviation."""
+        if self._classes:
+            return None
+        impurity = max(self.tree.impurity.item(node), 0.0)
+        return {"absolute_error": impurity, "poisson": 2 * impurity}.get(self.model.criterion, impurity**0.5)
 
     def answer(self, node: int) -> str:
         return self.word_prediction(self.prediction(node))
@@ -55,10 +89,27 @@ class Answers:
     def rows(self, node: int) -> str:
         return word_rows(self._n_rows[node], self._weights[node])
 
-    def evidence(self, node: int) -> str:
-        """The node's rows, and the share of them that its answer gets right."""
-        confidence = self.confidence(node)
-        return self.rows(node) if confidence is None else f"{self.rows(node)}, {word_share(confidence)}"
+    def evidence(self, node: int, with_lift: bool = False) -> str:
+        first, *others = self.evidence_lines(node, with_lift)
+        return f"{first}; {', '.join(others)}" if others else first
+
+    def evidence_lines(self, node: int, with_lift: bool) -> list[str]:
+        """The rows and their share in the answer, or their spread; the positive rate; the probability."""
+        if not self._classes:
+            name = _SPREAD_NAMES.get(self.model.criterion, "sd")
+            spread = f", {name} {word_number(self.spread(node) or 0, 3)}" if self._n_rows[node] > 1 else ""
+            return [self.rows(node) + spread]
+        shares, word = self.of_answer, word_share
+        by_weight = " by weight" * (not math.isclose(self._weights[node], self._n_rows[node]))
+        lines = [f"{self.rows(node)}, {word(shares.observed[node])}{by_weight}"]
+        if (rate := self.positive_rate(node)) is not None and (
+            with_lift or (self._labels[node] != self.model.positive and rate > 0)
+        ):
+            shares, word = self.of_positive, word_rate
+            lines.append(word_lift(self.model, rate, self.lift(node) if with_lift else None))
+        if (probability := word(shares.probability[node])) != word(shares.observed[node]):
+            lines.append(f"{'smoothed' if self.model.class_factors is None else 'weighted'} {probability}")
+        return lines
 
     def folded(self, node: int) -> str:
         return f"{word_count(int(self.n_leaves[node]), 'leaf', 'leaves')} folded"
@@ -75,16 +126,19 @@ class Answers:
         size, spread = max(abs(largest), abs(smallest)), largest - smallest
         return 6 + int(math.log10(size / spread)) if 0 < spread < size else 6
 
-    @cached_property
-    def _leaf_label_weights(self) -> np.ndarray:
-        leaves = owners_of(self.tree.class_start)
-        is_label = self.tree.class_index == self.model.labels[leaves]
-        return np.bincount(leaves, self.tree.class_weight * is_label, self.tree.n_nodes)
 
-    @cached_property
-    def _label_weights(self) -> np.ndarray:
-        tree = self.tree
-        batches = np.array_split(np.arange(tree.n_nodes), 1 + tree.n_nodes * tree.n_classes // _CELLS_AT_ONCE)
-        return np.concatenate(
-            [tree.class_weights(nodes)[np.arange(len(nodes)), self.model.labels[nodes]] for nodes in batches]
+def _class_shares(model: TreeModel) -> tuple[list[float], Shares, Shares]:
+    """Each node's weight without `class_weight`, and the shares of its answer and of the positive class."""
+    tree, totals = model.tree, []
+    of_answer, of_positive = Shares([], []), Shares([], [])
+    for nodes in tree.batches():
+        weights, probabilities = (
+            model.without_class_weights(tree.class_weights(nodes)),
+            tree.class_shares(nodes),
         )
+        total, rows = weights.sum(axis=1), np.arange(len(nodes))
+        totals += total.tolist()
+        for shares, classes in ((of_answer, model.labels[nodes]), (of_positive, model.positive or 0)):
+            shares.observed.extend((weights[rows, classes] / total).tolist())
+            shares.probability.extend(probabilities[rows, classes].tolist())
+    return totals, of_answer, of_positive

@@ -10,7 +10,8 @@ from typing import Any, Literal
 import numpy as np
 
 from fasttree.data.schema import Kind, Schema
-from fasttree.export.values import short_threshold, short_time, word_value
+from fasttree.export.thresholds import Threshold, plain_time, stated_threshold
+from fasttree.export.values import word_value
 from fasttree.model.model import TreeModel
 from fasttree.model.splits import OBLIQUE, Splits
 from fasttree.model.tree import SHARED
@@ -33,7 +34,7 @@ class Condition:
     negated: bool = False  # the value must not be among the categories
     terms: tuple[tuple[float, str], ...] = ()  # a weighted sum's coefficients and columns
     blanks: Blanks = "fail"
-    saw_blanks: bool = False  # in training; only then is "or missing" worth its room
+    saw_blanks: bool = False  # the column, in training; only then is "or missing" worth its room
 
     def __str__(self) -> str:
         return self.words()
@@ -43,9 +44,12 @@ class Condition:
         return self.blanks == "pass" and self.saw_blanks and not self._only_blanks and not self._any_known
 
     def words(self, brief: bool = False) -> str:
-        """The whole condition. If `brief`, long lists are cut short and coefficients rounded."""
+        """The whole condition. If `brief`, long lists are cut, and a sum's numbers marked as rounded."""
         if self.lower is not None and self.upper is not None:
-            between = f"{word_value(self.lower)} < {self.subject(brief)} <= {word_value(self.upper)}"
+            (low, is_closed), (high, is_open) = self._bound(self.lower, brief), self._bound(self.upper, brief)
+            between = (
+                f"{low} {'<=' if is_closed else '<'} {self.subject(brief)} {'<' if is_open else '<='} {high}"
+            )
             return between + " or missing" * self.says_or_missing
         return f"{self.subject(brief)} {self.predicate(brief)}"
 
@@ -53,13 +57,12 @@ class Condition:
         """What is tested."""
         if self.column is not None:
             return word_value(self.column)
-        terms = self.terms
-        if brief:
-            terms = tuple((float(f"{factor:.3g}"), name) for factor, name in terms)
-        (first, name), *others = terms
-        words = [f"{word_value(first)} * " * (first != 1) + word_value(name)]
+        (first, name), *others = self.terms
+        words = [f"{_word_rounded(first, brief)} * " * (first != 1) + word_value(name)]
         for factor, name in others:
-            words.append(f"{'-' if factor < 0 else '+'} {word_value(abs(factor))} * {word_value(name)}")
+            words.append(
+                f"{'-' if factor < 0 else '+'} {_word_rounded(abs(factor), brief)} * {word_value(name)}"
+            )
         return _listed(words, " ", brief)
 
     def predicate(self, brief: bool = False) -> str:
@@ -69,13 +72,20 @@ class Condition:
         if self._any_known:
             return "is anything" if self.blanks == "pass" else "is not missing"
         if self.categories is None:
-            words = f"> {word_value(self.lower)}" if self.upper is None else f"<= {word_value(self.upper)}"
+            bound, is_strict = self._bound(self.lower if self.upper is None else self.upper, brief)
+            words = f"{(('>', '>=') if self.upper is None else ('<=', '<'))[is_strict]} {bound}"
         elif len(self.categories) == 1:
             words = f"{'!=' if self.negated else '='} {word_value(self.categories[0])}"
         else:
             names = [repr(name) if "," in name else name for name in map(word_value, self.categories)]
             words = f"{'not in' if self.negated else 'in'} {{{_listed(names, ', ', brief)}}}"
         return words + " or missing" * self.says_or_missing
+
+    def _bound(self, bound: Any, brief: bool) -> tuple[str, bool]:
+        """A bound in words, and whether a value that equals those words lies above the bound."""
+        if isinstance(bound, Threshold):
+            return word_value(bound.printed), bound.is_strict
+        return _word_rounded(bound, brief) if self.terms else word_value(bound), False
 
     @property
     def _only_blanks(self) -> bool:
@@ -92,7 +102,7 @@ def branch_conditions(model: TreeModel, node: int, value: float = math.nan) -> l
     conditions = split_conditions(model.schema, tree.splits, node, int(tree.n_children[node]), value)
     if conditions[0].terms:
         return conditions
-    saw_blanks, blank_branch = bool(tree.saw_blanks[node]), int(tree.blank_branch[node])
+    saw_blanks, blank_branch = int(tree.splits.column[node]) in model.had_blanks, int(tree.blank_branch[node])
     blanks: Blanks = "shared" if blank_branch == SHARED else "pass"
     if tree.surrogate_start[node] < tree.surrogate_start[node + 1]:
         blanks = "surrogate"
@@ -118,16 +128,12 @@ def split_conditions(
 ) -> list[Condition]:
     """What each branch of a split asks of known values.
 
-    A shortened threshold keeps the training rows on their sides, and `value` too.
+    A threshold keeps all its digits if only they tell on which side `value` lies.
     """
     column, threshold = int(splits.column[index]), float(splits.threshold[index])
-    below, above = float(splits.below[index]), float(splits.above[index])
-    if below < value < above:
-        below, above = (value, above) if value <= threshold else (below, value)
     if column == OBLIQUE:
         terms = tuple((factor, schema.name(term)) for factor, term, _ in split_terms(splits, index))
-        cut = short_threshold(threshold, below, above)
-        return [Condition(None, upper=cut, terms=terms), Condition(None, lower=cut, terms=terms)]
+        return [Condition(None, upper=threshold, terms=terms), Condition(None, lower=threshold, terms=terms)]
 
     name, column_type = schema.name(column), schema.types[column]
     if column_type.kind == Kind.CATEGORY:
@@ -140,11 +146,15 @@ def split_conditions(
     else:
         bound: Any
         if column_type.kind == Kind.NUMBER:
-            bound = short_threshold(threshold, below, above)
+            bound = stated_threshold(threshold, splits.below.item(index), splits.above.item(index))
+            if isinstance(bound, Threshold) and 0 < abs(value - bound.printed) <= 2 * abs(
+                threshold - bound.printed
+            ):
+                bound = threshold
         elif column_type.kind == Kind.ORDERED:
             bound = column_type.categories[math.floor(threshold)]
         elif column_type.kind == Kind.TIME:
-            bound = short_time(int(splits.integer_threshold[index]), below, above, column_type.unit)
+            bound = plain_time(int(splits.integer_threshold[index]), column_type.unit)
         else:
             bound = int(splits.integer_threshold[index])
         conditions = [Condition(name, upper=bound), Condition(name, lower=bound)]
@@ -167,6 +177,11 @@ def split_terms(splits: Splits, index: int) -> list[tuple[float, int, float]]:
     terms = slice(splits.term_start[index], splits.term_start[index + 1])
     parts = splits.term_coefficient, splits.term_column, splits.term_fill
     return list(zip(*(part[terms].tolist() for part in parts), strict=True))
+
+
+def _word_rounded(number: float, brief: bool) -> str:
+    rounded = float(f"{number:.4g}") if brief else number
+    return "≈" * (rounded != number) + word_value(rounded)
 
 
 def _listed(items: Sequence[str], separator: str, brief: bool) -> str:

@@ -12,7 +12,7 @@ _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
 
 
 def to_dot(model: Model, max_leaves: int | None = None) -> str:
-    """The whole tree or, given `max_leaves`, its heaviest part."""
+    """The whole tree or, given `max_leaves`, its most telling part."""
     boxes, legend, notes = sketch(model, max_leaves)
     meanings = dict(legend)
     names = {id(box): name for name, box in enumerate(boxes)}

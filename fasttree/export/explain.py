@@ -11,7 +11,8 @@ from fasttree.data.schema import BLANK_CODE, BLANK_INTEGER, UNSEEN_CODE, Columns
 from fasttree.export.answers import Answers
 from fasttree.export.conditions import branch_conditions, split_conditions, split_terms
 from fasttree.export.text import indent
-from fasttree.export.values import plain, short_time, word_share, word_value
+from fasttree.export.thresholds import plain_time
+from fasttree.export.values import plain, word_share, word_value
 from fasttree.model.model import TreeModel
 from fasttree.model.prediction import Predictor
 from fasttree.model.splits import OBLIQUE, Splits
@@ -54,6 +55,10 @@ def explain(model: TreeModel, columns: Columns) -> str:
                 line = f"{state}{_surrogate_clause(model, columns, node, branch)}, so it takes the branch "
                 line += str(conditions[branch])
             pending.append((child, level, line))
+    if model.threshold is not None and model.classes is not None:
+        probability = predictor.probabilities(columns)[0, model.positive]
+        positive = word_value(plain(model.classes[model.positive]))
+        lines.append(f"probability of {positive}: {probability:.6g}, against the threshold {model.threshold}")
     return "\n".join([*lines, f"prediction: {answers.word_prediction(plain(predictor.predict(columns)[0]))}"])
 
 
@@ -69,7 +74,7 @@ class _Reading:
                 cell = float(_cell(columns, term))
                 if not math.isfinite(cell):
                     cell = fill
-                    fills += f", counting {word_value(model.schema.name(term))} as {fill:.6g}"
+                    fills += f", counting {word_value(model.schema.name(term))} as {word_value(fill)}"
                 self.number += factor * cell
             self.words, self.places_row = f"is {word_value(self.number)}{fills}", True
             return
@@ -89,7 +94,11 @@ class _Reading:
         else:
             self.number, self.places_row = float(cell), True
             if column_type.kind == Kind.TIME:
-                cell = short_time(int(cell), self.number, self.number + 1, column_type.unit)
+                cell = plain_time(int(cell), column_type.unit)
+            elif isinstance(cell, np.float32) and abs(self.number - splits.threshold[index]) <= np.spacing(
+                abs(cell)
+            ):
+                cell = self.number  # its usual spelling might read as if on the other side
             self.words = f"is {str(cell).removesuffix('.0')}"
 
 

@@ -18,6 +18,7 @@ from fasttree.export.conditions import blank_notes, branch_conditions
 from fasttree.export.outline import CLASS_COLOURS, Palette, class_colours, pale_colour
 from fasttree.export.picture import to_svg
 from fasttree.export.rules import to_rules
+from fasttree.export.scores import ROWS_NAMES, score_table
 from fasttree.export.values import word_count, word_share, word_value
 from fasttree.export.voting import (
     listed_rules,
@@ -29,13 +30,18 @@ from fasttree.export.voting import (
 )
 from fasttree.model.importance import column_importances
 from fasttree.model.rule_set import RuleSet
+from fasttree.model.scores import Scores
 from fasttree.model.voting import Model, VotingModel
+from fasttree.pruning.cross_validation import thinned
 
 MAX_RULES = 1000
 MAX_COLUMNS = 50
+_FOLD_SCORES = {"brier": "Brier score", "log_loss": "log loss"}
 
 
-def to_html(model: Model, cv_results: Mapping[str, np.ndarray] | None = None) -> str:
+def to_html(
+    model: Model, cv_results: Mapping[str, np.ndarray] | None = None, scores: Scores | None = None
+) -> str:
     """A picture, a tree that folds and unfolds, the rules, the columns that matter and the pruning curve."""
     if isinstance(model, VotingModel):
         title, facts, notes = word_members(model).capitalize(), [word_size(model)], voting_notes(model)
@@ -52,6 +58,7 @@ def to_html(model: Model, cv_results: Mapping[str, np.ndarray] | None = None) ->
     return page.substitute(
         title=escape(title + ("" if model.target_name is None else f" for {word_value(model.target_name)}")),
         facts=escape(" · ".join(facts)),
+        scores="" if scores is None else _scores_section(model, scores),
         picture=to_svg(model),
         notes=_notes(notes),
         rules=rules,
@@ -70,7 +77,7 @@ def _node_records(answers: Answers, palette: Palette) -> dict[str, list]:
     return {
         "condition": ["all rows", *(str(test) for node in inner for test in branch_conditions(model, node))],
         "answer": [answers.answer(node) for node in nodes],
-        "evidence": [answers.evidence(node) for node in nodes],
+        "evidence": [answers.evidence(node, with_lift=True) for node in nodes],
         "colour": [palette.colour(node) for node in nodes],
         "first": tree.first_child.tolist(),
         "count": tree.n_children.tolist(),
@@ -107,7 +114,10 @@ def _rule_records(model: VotingModel, rules: RuleSet, colours: dict[int, str]) -
     return {
         "condition": ["all rows", *(rule.premise for rule in listed)],
         "answer": [word_value(model.classes[label]) for label in labels],
-        "evidence": ["if no rule applies", *(word_evidence(rules, rule) for rule in range(len(rules)))],
+        "evidence": [
+            "if no rule applies",
+            *(word_evidence(model, rules, rule) for rule in range(len(rules))),
+        ],
         "colour": [pale_colour(colours, label) for label in labels],
         "first": [1] * len(labels),
         "count": [len(rules)] + [0] * len(rules),
@@ -129,18 +139,19 @@ def _rules_table(answers: Answers) -> str:
     heaviest[np.argsort(-tree.weight * tree.is_leaf, kind="stable")[: min(MAX_RULES, tree.n_leaves)]] = True
     rules = to_rules(answers.model, subtree_sums(tree.parent, heaviest) > 0)
     rows = (
-        _row(
-            [
-                rule.premise,
-                answers.answer(rule.node),
-                answers.evidence(rule.node),
-                ", ".join(map(word_value, rule.may_be_missing)),
-            ]
-        )
+        _row([rule.premise, answers.answer(rule.node), answers.evidence(rule.node, with_lift=True)])
         for rule in sorted(rules, key=lambda rule: -rule.support) + rules.fallbacks
     )
     notes = [f"The {MAX_RULES:,} heaviest of {tree.n_leaves:,} rules."] * (tree.n_leaves > MAX_RULES)
-    return _notes(notes + rules.notes) + _table(["If", "Then", "In training", "May be missing"], rows)
+    return _notes(notes + rules.notes) + _table(["If", "Then", "In training"], rows)
+
+
+def _scores_section(model: Model, scores: Scores) -> str:
+    headings, *rows = score_table(model, scores)
+    note = f"Measured {ROWS_NAMES[scores['on']]}, beside always giving the same answer."
+    return (
+        f'<section id="scores"><h2>Scores</h2>{_notes([note])}{_table(headings, map(_row, rows))}</section>'
+    )
 
 
 def _importances_table(model: Model, importances: np.ndarray) -> str:
@@ -157,11 +168,13 @@ def _importances_table(model: Model, importances: np.ndarray) -> str:
 
 
 def _pruning_section(cv_results: Mapping[str, np.ndarray], n_leaves: int) -> str:
-    """Cross-validated error against the number of leaves, on a logarithmic axis."""
-    order = np.argsort(cv_results["n_leaves"])
-    sizes, errors, spread = (
-        np.asarray(cv_results[key])[order] for key in ("n_leaves", "mean_error", "standard_error")
-    )
+    """The folds' score against the number of leaves, on a logarithmic axis."""
+    score = next((name for name in _FOLD_SCORES if f"mean_{name}" in cv_results), "error")
+    keys = "n_leaves", f"mean_{score}", "standard_error" if score == "error" else f"{score}_standard_error"
+    shown = thinned(dict(cv_results), n_leaves)
+    sizes, errors, spread = (np.asarray(shown[key])[::-1] for key in keys)
+    note = f"Cross-validated {_FOLD_SCORES.get(score, score)} by the size of the tree. "
+    note += "The band is one standard error."
     left, right, top, bottom = 80, 690, 30, 250
     most, low, high = max(2, n_leaves, int(sizes[-1])), np.min(errors - spread), np.max(errors + spread)
 
@@ -196,7 +209,7 @@ def _pruning_section(cv_results: Mapping[str, np.ndarray], n_leaves: int) -> str
     ]
     return (
         f'<section id="pruning"><h2>Pruning</h2>'
-        f"{_notes(['Cross-validated error by the size of the tree. The band is one standard error.'])}"
+        f"{_notes([note])}"
         f"{svg.document(right + 40, bottom + 50, 'Pruning curve', elements)}</section>"
     )
 

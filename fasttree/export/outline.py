@@ -14,6 +14,7 @@ from fasttree.export.conditions import branch_conditions
 from fasttree.export.values import word_count, word_value
 from fasttree.model.model import TreeModel
 from fasttree.model.ragged import owners_of
+from fasttree.pruning.cost_complexity import critical_alphas
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Lighter classes share the grey.
 CLASS_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442")
@@ -44,14 +45,17 @@ class Palette:
         if model.classes is None:
             self.lowest, self.highest = float(model.tree.value.min()), float(model.tree.value.max())
             return
-        self.colours, self.legend = class_colours(
-            model.classes, model.tree.class_weights(np.zeros(1, int))[0]
-        )
+        self.colours, self.legend = class_colours(model.classes, model.class_weights)
+        self.rates = None if model.positive is None else answers.of_positive.observed
+        self.highest = max(self.rates or [0]) or 1
 
     def colour(self, node: int) -> str:
         """A pale colour, on which dark text stays readable."""
         if self.model.classes is None:
             return _tint(CLASS_COLOURS[0], 0.06 + 0.44 * self._height(node))
+        if self.rates is not None:  # shaded by the positive class's rate, whatever the answer
+            colour = self.colours.get(self.model.positive or 0, OTHER_COLOUR)
+            return _tint(colour, 0.04 + 0.56 * (self.rates[node] / self.highest) ** 0.5)
         return pale_colour(self.colours, self.model.labels[node])
 
     def bars(self, nodes: np.ndarray) -> list[list[tuple[str, float]]]:
@@ -59,7 +63,10 @@ class Palette:
         tree = self.model.tree
         if self.model.classes is None:
             return [[(CLASS_COLOURS[0], self._height(node))] for node in nodes]
-        owners, class_weights = owners_of(tree.class_start), tree.class_weight
+        owners = owners_of(tree.class_start)
+        class_weights = (
+            tree.class_weight * self.model.without_class_weights(np.ones(tree.n_classes))[tree.class_index]
+        )
         weights = [
             subtree_sums(tree.parent, np.bincount(owners, class_weights * in_group, tree.n_nodes))[nodes]
             for in_group in (
@@ -70,7 +77,7 @@ class Palette:
         colours = [*self.colours.values(), OTHER_COLOUR]
         return [
             [(colour, share) for colour, share in zip(colours, shares, strict=True) if share]
-            for shares in (np.transpose(weights) / tree.weight[nodes, None]).tolist()
+            for shares in (weights / np.sum(weights, axis=0)).T.tolist()
         ]
 
     def _height(self, node: int) -> float:
@@ -98,7 +105,7 @@ def check_max_leaves(max_leaves: int | None) -> None:
 
 
 def outline(answers: Answers, palette: Palette, max_leaves: int | None) -> list[Box]:
-    """Boxes for the heaviest nodes, parents first, of which at most `max_leaves` have no children."""
+    """Boxes for the splits that gain most, parents first, of which at most `max_leaves` have no children."""
     check_max_leaves(max_leaves)
     model, tree = answers.model, answers.tree
     room = (tree.n_leaves if max_leaves is None else max_leaves) - 1
@@ -106,17 +113,20 @@ def outline(answers: Answers, palette: Palette, max_leaves: int | None) -> list[
     widest = max(2, room // 2 + 1) if tree.n_leaves - 1 > room else tree.n_leaves
 
     def answer_box(branch: str, node: int) -> Box:
-        box = Box(branch, answers.answer(node), [answers.evidence(node)], node, palette.colour(node))
+        box = Box(
+            branch, answers.answer(node), answers.evidence_lines(node, True), node, palette.colour(node)
+        )
         if not tree.is_leaf[node]:
             box.folded = True
             box.details.append(answers.folded(node))
-            heapq.heappush(closed, (-float(tree.weight[node]), node, box))
+            heapq.heappush(closed, (-worth[node], -tree.gains[node], node, box))
         return box
 
-    closed: list[tuple[float, int, Box]] = []
+    worth = critical_alphas(tree)  # a split that gains little itself may open the way to others
+    closed: list[tuple[float, float, int, Box]] = []
     boxes = [answer_box("", 0)]
     while closed and room:
-        _, node, box = heapq.heappop(closed)
+        *_, node, box = heapq.heappop(closed)
         conditions, first = branch_conditions(model, node), int(tree.first_child[node])
         shown = list(range(first, first + len(conditions)))
         n_boxes, hidden = min(len(shown), widest, room + 1), []

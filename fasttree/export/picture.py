@@ -34,7 +34,7 @@ def plot(model: Model, path: str | os.PathLike[str], max_leaves: int | None = DE
 
 
 def to_svg(model: Model, max_leaves: int | None = DEFAULT_LEAVES) -> str:
-    """The heaviest part of the tree, with at most `max_leaves` leaves and folded nodes."""
+    """The most telling part of the tree, with at most `max_leaves` leaves and folded nodes."""
     return _draw(model, max_leaves)[0]
 
 
@@ -88,7 +88,7 @@ def _shapes(boxes: list[Box]) -> list[_Shape]:
     """A shape for each box, in the same order."""
     shapes: dict[int, _Shape] = {}
     for box in reversed(boxes):
-        branch, title = svg.wrap(box.branch, SMALL_SIZE, 160, 9), svg.wrap(box.title, TITLE_SIZE, 200, 7)
+        branch, title = svg.wrap(box.branch, SMALL_SIZE, 170, 9), svg.wrap(box.title, TITLE_SIZE, 200, 7)
         widths = [svg.text_width(line, TITLE_SIZE) for line in title]
         width = max(widths + [svg.text_width(line, SMALL_SIZE) for line in box.details]) + 2 * PADDING
         height = len(title) * TITLE_LINE + len(box.details) * SMALL_LINE + BAR + 2 * PADDING

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from fasttree.data.schema import Kind
-from fasttree.export.answers import Answers
+from fasttree.export.answers import Answers, threshold_notes
 from fasttree.export.conditions import Condition, blank_notes, branch_conditions
 from fasttree.export.values import word_value
 from fasttree.model.model import TreeModel
 
 SHORT_LIST = 10  # up to this many categories read better as "in" than as a shorter "not in"
+_SOMETIMES = ("positive_rate", "lift", "spread")
 
 # A path's conditions by what they test: a column's name, or the terms of a sum.
 Path = dict[Any, Condition]
@@ -27,9 +28,12 @@ class Rule:
     conditions: tuple[Condition, ...]
     prediction: Any
     support: float  # the training weight that it covers: the number of rows, unless they were weighted
-    confidence: float | None  # the share of that weight that it gets right; None for regression
+    confidence: float | None  # the probability that the model gives the prediction; None for regression
     node: int
     outcome: str = field(repr=False)  # the prediction and its evidence in words
+    positive_rate: float | None = None  # the positive class's share of its rows, without `class_weight`
+    lift: float | None = None  # that share, as a multiple of the whole table's
+    spread: float | None = None  # of a quantity, about the prediction
 
     @property
     def premise(self) -> str:
@@ -43,9 +47,7 @@ class Rule:
         return [str(test.column) for test in self.conditions if test.blanks == "pass"]
 
     def __str__(self) -> str:
-        unsaid = [test.subject() for test in self.conditions if test.blanks == "pass" and not test.saw_blanks]
-        aside = f" [may be missing: {', '.join(unsaid)}]" if unsaid else ""
-        return f"if {self.premise} then {self.outcome}{aside}"
+        return f"if {self.premise} then {self.outcome}"
 
 
 class Rules(list[Rule]):
@@ -61,6 +63,12 @@ class Rules(list[Rule]):
 
     __repr__ = __str__
 
+    def by_lift(self) -> Rules:
+        """The same rules, with those in which the positive class is commonest first."""
+        if any(rule.positive_rate is None for rule in self):
+            raise ValueError("Lift needs a positive class. Name one with --positive (positive= in Python).")
+        return Rules(sorted(self, key=lambda rule: -(rule.positive_rate or 0)), self.fallbacks, self.notes)
+
     def to_records(self) -> list[dict[str, Any]]:
         """A dictionary of plain values for each rule, as a data frame takes them."""
         return [
@@ -72,6 +80,7 @@ class Rules(list[Rule]):
                 "may_be_missing": ", ".join(map(word_value, rule.may_be_missing)),
                 "node": rule.node,
             }
+            | {name: getattr(rule, name) for name in _SOMETIMES if getattr(rule, name) is not None}
             for rule in self
         ]
 
@@ -88,21 +97,35 @@ def to_rules(model: TreeModel, wanted: np.ndarray | None = None) -> Rules:
         if tree.is_leaf[node]:
             rules.append(_rule(answers, node, path))
             continue
-        conditions = branch_conditions(model, node)
-        column = tree.splits.column[node]
-        if column >= 0 and model.schema.types[column].kind == Kind.CATEGORY:
-            known = model.schema.types[column].categories
-            if tree.multiway[node]:
-                unlisted = _anything_but(Condition(conditions[0].column), conditions, known)
-                stopped = extend_path(path, unlisted)
-                if stopped[unlisted.column].categories:
-                    fallbacks.append(replace(_rule(answers, node, stopped), support=0))
-            elif conditions[blank := tree.blank_branch[node]].blanks == "pass":
-                # A category that the node never saw goes with the blanks.
-                conditions[blank] = _anything_but(conditions[blank], [conditions[1 - blank]], known)
+        conditions, unlisted = complete_conditions(model, node)
+        if unlisted is not None and (stopped := extend_path(path, unlisted))[unlisted.column].categories:
+            fallbacks.append(replace(_rule(answers, node, stopped), support=0))
         children = enumerate(conditions, int(tree.first_child[node]))
         pending += [(child, extend_path(path, condition)) for child, condition in children][::-1]
-    return Rules(rules, fallbacks, blank_notes(model, only_if_seen=False))
+    notes = blank_notes(model, only_if_seen=False) + _unseen_blank_notes(rules) + threshold_notes(model)
+    return Rules(rules, fallbacks, notes)
+
+
+def complete_conditions(model: TreeModel, node: int) -> tuple[list[Condition], Condition | None]:
+    """Each branch's condition, with the known categories that no training row brought to the node.
+
+    They go with the blanks, or at a multiway split they stop there, under the second condition.
+    """
+    tree, conditions = model.tree, branch_conditions(model, node)
+    column = tree.splits.column[node]
+    if column >= 0 and model.schema.types[column].kind == Kind.CATEGORY:
+        known = model.schema.types[column].categories
+        if tree.multiway[node]:
+            return conditions, _anything_but(Condition(conditions[0].column), conditions, known)
+        if conditions[blank := tree.blank_branch[node]].blanks == "pass":
+            conditions[blank] = _anything_but(conditions[blank], [conditions[1 - blank]], known)
+    return conditions, None
+
+
+def _unseen_blank_notes(rules: list[Rule]) -> list[str]:
+    if any(test.blanks == "pass" and not test.saw_blanks for rule in rules for test in rule.conditions):
+        return ["Where a column had no blanks in training, a blank takes the side that had more of the rows."]
+    return []
 
 
 def merge(earlier: Condition, later: Condition) -> Condition:
@@ -144,5 +167,8 @@ def _rule(answers: Answers, node: int, path: Path) -> Rule:
         support=int(weight) if weight.is_integer() else weight,
         confidence=answers.confidence(node),
         node=node,
-        outcome=f"{answers.answer(node)} ({answers.evidence(node)})",
+        outcome=f"{answers.answer(node)} ({answers.evidence(node, with_lift=True)})",
+        positive_rate=answers.positive_rate(node),
+        lift=answers.lift(node),
+        spread=answers.spread(node),
     )

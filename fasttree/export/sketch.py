@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.export.answers import Answers, word_rows
+from fasttree.export.answers import Answers, threshold_notes, word_rows
 from fasttree.export.conditions import blank_notes
 from fasttree.export.outline import (
     Box,
@@ -38,7 +38,10 @@ def sketch(model: Model, max_leaves: int | None) -> Sketch:
         answers = Answers(model)
         palette = Palette(answers)
         boxes = outline(answers, palette, max_leaves)
-        return Sketch(boxes, palette.legend, fold_note(model, boxes) + blank_notes(model))
+        notes = fold_note(model, boxes) + blank_notes(model) + threshold_notes(model)
+        if len(model.tree.splits.term_column):
+            notes.append("≈ marks a rounded number. The tree as text has every digit.")
+        return Sketch(boxes, palette.legend, notes)
 
     check_max_leaves(max_leaves)
     colours, legend = class_colours(model.classes, model.class_weights)

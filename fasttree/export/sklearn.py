@@ -109,15 +109,14 @@ def _float32_thresholds(model: TreeModel) -> np.ndarray:
 
 
 def _class_shares(model: TreeModel) -> np.ndarray:
-    shares = model.tree.class_weights()
-    shares /= shares.sum(axis=1, keepdims=True)
+    shares = model.tree.class_shares()
     outvoted = np.flatnonzero(shares.argmax(axis=1) != model.labels)
-    if model.costs is None:
+    if model.costs is None and model.threshold is None:
         # A tie that differs only by rounding must still go to the first class.
         shares[outvoted, model.labels[outvoted]] = shares[outvoted].max(axis=1)
     elif model.tree.is_leaf[outvoted].any():
-        reason = "its costs make a leaf answer with a class other than its likeliest"
-        raise _unsupported(reason, "Use class_weight in place of costs.")
+        reason = "its costs or threshold make a leaf answer with a class other than its likeliest"
+        raise _unsupported(reason, "Use class_weight in their place.")
     return shares
 
 

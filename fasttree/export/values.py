@@ -1,16 +1,10 @@
-"""Thresholds, categories and counts as people read them."""
+"""Numbers, categories and counts as people read them."""
 
 from __future__ import annotations
 
-import math
-import struct
 from typing import Any
 
 import numpy as np
-
-_FLOAT32_MAX = float(np.finfo(np.float32).max)
-_EXACT_INTEGERS = 2**53
-_TIME_UNITS = ("D", "m", "s", "ms", "us", "ns")
 
 
 def plain(value: Any) -> Any:
@@ -38,33 +32,20 @@ def word_count(count: int, singular: str, plural: str = "") -> str:
     return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
 
 
-def short_threshold(threshold: float, below: float, above: float) -> float:
-    """The number of fewest digits that is at least `below` and less than `above`."""
-    if below <= threshold < above and max(abs(below), abs(above)) < 1e300:
-        coarsest = -math.floor(math.log10(above - below)) - 1
-        for places in range(coarsest, coarsest + 3):
-            for short in round(threshold, places), round(below, places):
-                # A float32 0.1 lies just above the double 0.1, but its owner would read "<= 0.1" as true.
-                if below <= short < above and _as_float32(short) != above:
-                    return short + 0.0
-    return threshold
+def word_rate(share: float) -> str:
+    """As `word_share`, but with two digits of a small one: 3.1% and 0.31% are different risks."""
+    return (
+        f"{float(f'{100 * share:.2g}'):f}".rstrip("0").rstrip(".") + "%"
+        if 1e-6 < share < 0.1
+        else word_share(share)
+    )
 
 
-def short_time(ticks: int, below: float, above: float, dtype: str) -> Any:
-    """The time in the coarsest unit that is at least `below` and less than `above`."""
-    time = np.int64(ticks).astype(dtype)
-    tick = np.int64(1).astype(dtype.replace("datetime", "timedelta"))
-    doubt = 0 if max(abs(below), abs(above)) < _EXACT_INTEGERS else math.ulp(max(abs(below), abs(above)))
-    for unit in _TIME_UNITS:
-        step = np.int64(1).astype(f"m8[{unit}]")
-        if step <= tick:
-            break
-        floor = time.astype(f"{time.dtype.kind}8[{unit}]")
-        for short in floor, floor + step:
-            if below + doubt <= int(short.astype(dtype).astype(np.int64)) < above - doubt:
-                return short
-    return time
+def word_percent(share: float) -> str:
+    """One decimal, and 100% only if it is."""
+    return f"{min(share, 0.999) if share < 1 - 1e-12 else share:.1%}"
 
 
-def _as_float32(number: float) -> float:
-    return struct.unpack("f", struct.pack("f", number))[0] if abs(number) <= _FLOAT32_MAX else number
+def word_number(number: float, n_digits: int = 4) -> str:
+    """About so many significant digits, with no exponent at ordinary sizes."""
+    return f"{number:,.0f}" if 10**n_digits - 1 <= 10 * abs(number) < 1e16 else f"{number:.{n_digits}g}"

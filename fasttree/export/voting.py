@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from fasttree.data.schema import Columns
-from fasttree.export.answers import word_rows
+from fasttree.export.answers import threshold_notes, word_lift, word_rows
 from fasttree.export.conditions import split_conditions
 from fasttree.export.explain import explain
 from fasttree.export.rules import Path, Rule, Rules, extend_path, to_rules
@@ -31,13 +31,30 @@ def word_size(model: VotingModel) -> str:
     return word_count(model.size, "leaf", "leaves") if model.trees else word_count(model.size, "rule")
 
 
-def word_evidence(rules: RuleSet, rule: int) -> str:
+def word_evidence(model: VotingModel, rules: RuleSet, rule: int) -> str:
     rows = word_rows(int(rules.n_rows[rule]), float(rules.weight[rule]))
-    return f"{rows}, vote {rules.vote[rule] / FULL_VOTE:.3f}"
+    rate, lift = _positive_rate(model, rules, rule)
+    risk = "" if rate is None else f"; {word_lift(model, rate, lift)}"
+    return f"{rows}, vote {rules.vote[rule] / FULL_VOTE:.3f}{risk}"
+
+
+def _positive_rate(model: VotingModel, rules: RuleSet, rule: int) -> tuple[float | None, float | None]:
+    """A rule's positive rate and lift, unless costs or boosting have changed the weights that it counted."""
+    if model.positive is None or len(model.classes) != 2 or len(model.members) > 1 or model.costs is not None:
+        return None, None
+    covered = np.full(2, max(rules.weight[rule] - rules.right_weight[rule], 0))
+    covered[rules.label[rule]] = rules.right_weight[rule]
+    weights = model.without_class_weights(np.array([covered, rules.class_weight]))
+    rate, overall = (weights[:, model.positive] / weights.sum(axis=1)).tolist()
+    return rate, rate / overall if overall else None
 
 
 def voting_notes(model: VotingModel) -> list[str]:
-    return [RULES_NOTE] * bool(model.rule_sets) + [TRIALS_NOTE] * (len(model.members) > 1)
+    return (
+        [RULES_NOTE] * bool(model.rule_sets)
+        + [TRIALS_NOTE] * (len(model.members) > 1)
+        + threshold_notes(model)
+    )
 
 
 def listed_rules(model: VotingModel, rules: RuleSet) -> Rules:
@@ -47,6 +64,7 @@ def listed_rules(model: VotingModel, rules: RuleSet) -> Rules:
         for item in rules.conditions_of(index):
             path = extend_path(path, split_conditions(model.schema, rules.conditions, item)[0])
         weight, vote = float(rules.weight[index]), int(rules.vote[index]) / FULL_VOTE
+        rate, lift = _positive_rate(model, rules, index)
         listed.append(
             Rule(
                 conditions=tuple(path.values()),
@@ -54,7 +72,9 @@ def listed_rules(model: VotingModel, rules: RuleSet) -> Rules:
                 support=int(weight) if weight.is_integer() else weight,
                 confidence=vote,
                 node=index,
-                outcome=f"{word_value(plain(model.classes[label]))} ({word_evidence(rules, index)})",
+                outcome=f"{word_value(plain(model.classes[label]))} ({word_evidence(model, rules, index)})",
+                positive_rate=rate,
+                lift=lift,
             )
         )
     return Rules(listed, notes=[f"otherwise {word_value(plain(model.classes[rules.default]))}"])
@@ -94,6 +114,8 @@ def explain_vote(model: VotingModel, columns: Columns) -> str:
     lines = _by_trial(model, texts + [_explain_rules(model, rules, columns) for rules in model.rule_sets])
     if len(model.rule_sets) != 1:
         lines.append(_word_votes(model, predictor.votes(columns)[0]))
+    if len(model.rule_sets) != 1 or model.threshold is not None:
+        lines += threshold_notes(model)
         lines.append(f"prediction: {word_value(plain(predictor.predict(columns)[0]))}")
     return "\n".join(lines)
 

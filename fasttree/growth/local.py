@@ -11,10 +11,12 @@ import numpy as np
 from fasttree._kernels.candidates import Candidates
 from fasttree._kernels.cells import Cells
 from fasttree._kernels.frontier import Frontier
+from fasttree._kernels.hashing import hash_rows
 from fasttree._kernels.rules import Rules
 from fasttree._kernels.shard import Shard
 from fasttree._kernels.traverse import Walker
 from fasttree.data.schema import Columns, Schema, Target
+from fasttree.data.threads import map_on_threads
 from fasttree.growth.table import Table, count_parts, sort_table
 from fasttree.model.model import TreeModel
 from fasttree.model.prediction import Paths, Predictor
@@ -58,7 +60,19 @@ class LocalSource:
         return LocalSource(self.table, self.n_threads // n_at_once), n_at_once
 
     def ends(self, tree: Tree, rows: np.ndarray) -> Paths:
-        return Predictor(TreeModel(tree, self.schema)).paths(self.columns, only_ends=True, rows=rows)
+        return Predictor(TreeModel(tree, schema=self.schema)).paths(self.columns, only_ends=True, rows=rows)
+
+    def hash_rows(self, n_parts: int) -> np.ndarray:
+        n_rows = self.columns.n_rows
+        cells = Cells(self.columns.cells, self.schema.kinds, n_rows)
+        hashes = np.zeros((min(n_parts, cells.n_columns), n_rows), np.uint64)
+        step = max(-(-n_rows // self.n_threads), _POSITIONS_WORTH_A_THREAD)
+        map_on_threads(
+            lambda first: hash_rows(cells, first, min(first + step, n_rows), hashes),
+            range(0, n_rows, step),
+            self.n_threads,
+        )
+        return hashes
 
     def outcomes(
         self, tree: Tree, nodes: np.ndarray, starts: np.ndarray, rows: np.ndarray

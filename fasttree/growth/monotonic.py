@@ -49,4 +49,5 @@ class Bounds:
             class_start=starts_of(np.bincount(leaves[owners], minlength=tree.n_nodes)),
             class_index=classes.astype(np.int32),
             class_weight=weights[owners, classes],
+            directions=self._directions,
         )

@@ -46,6 +46,9 @@ class Source(Protocol):
     def ends(self, tree: Tree, rows: np.ndarray) -> Paths:
         """The nodes at which each of some rows ends."""
 
+    def hash_rows(self, n_parts: int) -> np.ndarray:
+        """A hash of each [part, row], with the columns dealt to at most so many parts."""
+
     def outcomes(
         self, tree: Tree, nodes: np.ndarray, starts: np.ndarray, rows: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

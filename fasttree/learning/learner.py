@@ -7,6 +7,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from fasttree.data.schema import Columns, Target
 from fasttree.data.threads import Progress, run_together
 from fasttree.growth.local import LocalSource
@@ -17,12 +19,15 @@ from fasttree.learning.c50.learner import learn_c50
 from fasttree.learning.c50.tree import grow_c50
 from fasttree.learning.cart import grow_cart
 from fasttree.learning.id3 import grow_id3
+from fasttree.learning.limits import total_weight
 from fasttree.learning.pessimism import prune_errors, with_mean_weight_from_one
 from fasttree.learning.settings import Learned, Settings
 from fasttree.model.tree import Tree
-from fasttree.pruning.cost_complexity import critical_alphas, prune_at
-from fasttree.pruning.cross_validation import Fold, FoldScores, choose_alpha, cross_validate, make_folds
-from fasttree.pruning.held_out import Loss, counted_rows, hold_out, measure_benefits, only_rows
+from fasttree.pruning.copies import find_copies
+from fasttree.pruning.cost_complexity import prune_at
+from fasttree.pruning.cross_validation import SMOOTHINGS, Judging, cross_validate
+from fasttree.pruning.folds import Fold, RowLinks, counted_rows, hold_out, make_folds, only_rows
+from fasttree.pruning.held_out import HeldOut
 from fasttree.pruning.validated import reduce_error, stop_early
 
 GROWERS = {"cart": grow_cart, "id3": grow_id3, "c45": grow_c45, "c50": grow_c50}
@@ -41,9 +46,28 @@ def learn(
         source = LocalSource(source, settings.n_threads, single_use=settings.grows_one_tree)
     if settings.algorithm in ("c45", "c50"):
         target = with_mean_weight_from_one(target)
+    n_copies = 0
+    if validation is None and settings.draws_rows_at_random:
+        settings, n_copies = _with_copies_grouped(source, target, settings)
     if settings.algorithm == "c50":
-        return learn_c50(source, target, settings, partial(_learn_tree, source, validation=validation))
-    return _learn_tree(source, target, settings, validation)
+        learned = learn_c50(source, target, settings, partial(_learn_tree, source, validation=validation))
+    else:
+        learned = _learn_tree(source, target, settings, validation)
+    if settings.smoothing:
+        learned = replace(learned, tree=learned.tree.smoothed(settings.smoothing))
+    return replace(learned, n_copies=n_copies) if n_copies else learned
+
+
+def _with_copies_grouped(source: Source, target: Target, settings: Settings) -> tuple[Settings, int]:
+    rows = slice(None) if target.weights is None else counted_rows(target)
+    firsts = find_copies(
+        lambda n_parts: np.ascontiguousarray(source.hash_rows(n_parts)[:, rows]), target.values[rows]
+    )
+    if firsts is None:
+        return settings, 0
+    groups = np.zeros(len(target.values), np.intp)
+    groups[rows] = firsts
+    return replace(settings, links=RowLinks(groups)), int(np.count_nonzero(firsts != np.arange(len(firsts))))
 
 
 def _learn_tree(
@@ -65,7 +89,7 @@ def _grow(source: Source, target: Target, settings: Settings) -> Tree:
 
 
 def _prune_by_cross_validation(source: Source, target: Target, settings: Settings) -> Learned:
-    folds = make_folds(settings.cv, target, settings.fold_seed)
+    folds = make_folds(settings.cv, target, settings.links, settings.fold_seed)
     n_at_once = 1
     if isinstance(source, LocalSource):
         source, n_at_once = source.for_many_trees(1 + len(folds))
@@ -73,34 +97,32 @@ def _prune_by_cross_validation(source: Source, target: Target, settings: Setting
     def grow_whole(progress: Progress) -> Tree:
         return _grow(source, target, replace(settings, progress=progress))
 
-    def grow_fold(fold: Fold, progress: Progress) -> FoldScores:
-        tree = _grow(source, only_rows(target, fold.train), replace(settings, progress=progress))
-        return critical_alphas(tree), measure_benefits(
-            tree, source, target, fold.test, _loss(target, settings)
+    def grow_fold(fold: Fold, progress: Progress) -> HeldOut:
+        train = only_rows(target, fold.train)
+        return HeldOut.of(
+            _grow(source, train, replace(settings, progress=progress)), source, target, fold.test
         )
 
     jobs: list[Callable[[Progress], Any]] = [grow_whole, *(partial(grow_fold, fold) for fold in folds)]
-    tree, *scores = run_together(jobs, n_at_once, settings.progress)
-    results = cross_validate(tree, scores)
-    alpha = choose_alpha(results, STANDARD_ERRORS[str(settings.prune)])
-    return Learned(prune_at(tree, alpha), alpha, results)
+    tree, *held_out = run_together(jobs, n_at_once, settings.progress)
+    smoothings = [settings.smoothing or 0.0]
+    if settings.smoothing is None:
+        smoothings = [n_rows * total_weight(target) / len(counted_rows(target)) for n_rows in SMOOTHINGS]
+    judging = Judging(
+        settings.cv_score, smoothings, STANDARD_ERRORS[str(settings.prune)], settings.has_row_weights
+    )
+    return Learned(*cross_validate(tree, held_out, settings.meaning, judging))
 
 
 def _prune_by_validation(
     source: Source, target: Target, settings: Settings, validation: tuple[Columns, Target] | None
 ) -> Tree:
     if validation is None:
-        train, rows = hold_out(target, settings.validation_fraction, settings.fold_seed)
+        train, rows = hold_out(target, settings.validation_fraction, settings.links, settings.fold_seed)
         tree = _grow(source, only_rows(target, train), settings)
     else:
         tree = _grow(source, target, settings)
         source, target = LocalSource(validation[0]), validation[1]
         rows = counted_rows(target)
-    benefits = measure_benefits(tree, source, target, rows, _loss(target, settings))
-    return VALIDATED_PRUNERS[str(settings.prune)](tree, benefits)
-
-
-def _loss(target: Target, settings: Settings) -> Loss:
-    if target.n_classes:
-        return Loss(costs=settings.costs)
-    return Loss(power=1 if settings.criterion == "absolute_error" else 2)
+    held_out = HeldOut.of(tree.smoothed(settings.smoothing or 0), source, target, rows)
+    return VALIDATED_PRUNERS[str(settings.prune)](tree, held_out.error_benefits(settings.meaning))

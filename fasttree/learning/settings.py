@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from fasttree.model.meaning import Meaning
+from fasttree.model.scores import Scores
 from fasttree.model.tree import Tree
 from fasttree.model.voting import Member
+from fasttree.pruning.folds import GivenFolds, RowLinks
 
 
 @dataclass(frozen=True)
 class Settings:
     """The estimator's parameters, already checked, with fractions turned into counts."""
 
+    meaning: Meaning
     algorithm: str = "cart"  # cart, id3, c45 or c50
     criterion: str = "gini"  # gini, entropy, squared_error, absolute_error or poisson
     max_depth: int | None = None
@@ -22,11 +26,14 @@ class Settings:
     min_samples_split: int = 2
     min_samples_leaf: int = 1
     min_weight_fraction_leaf: float = 0.0
-    costs: np.ndarray | None = None  # [true class, predicted class]
 
     ccp_alpha: float = 0.0
     prune: str | None = None  # cv, cv-1se, error, reduced-error or early-stop
-    cv: int | str | Sequence[tuple[np.ndarray, np.ndarray]] = "auto"  # or each fold's training and test rows
+    cv: int | str | GivenFolds = "auto"
+    cv_score: str = "error"
+    smoothing: float | None = 0.0  # None lets the folds choose it
+    links: RowLinks = field(default_factory=RowLinks)
+    has_row_weights: bool = False
     validation_fraction: float = 0.25
     confidence: float = 0.25
     subtree_raising: bool = True
@@ -60,6 +67,16 @@ class Settings:
     progress: Callable[[float], None] | None = None  # told the share of the work that is done
 
     @property
+    def costs(self) -> np.ndarray | None:
+        return self.meaning.costs
+
+    @property
+    def draws_rows_at_random(self) -> bool:
+        """Whether rows are held out with no word from the user on which belong together."""
+        holds_out = self.prune not in (None, "error") and isinstance(self.cv, int | str)
+        return holds_out and self.links.groups is None and self.links.times is None
+
+    @property
     def grows_one_tree(self) -> bool:
         return self.prune not in ("cv", "cv-1se") and self.trials == 1 and not self.winnow
 
@@ -68,9 +85,7 @@ class Settings:
 class Learned:
     tree: Tree
     ccp_alpha: float | None = None  # the strength that cross-validation chose
-    # One entry per candidate tree: ccp_alpha, n_leaves, mean_error and standard_error. The error is per
-    # unit of weight: the share misclassified, the cost, or the squared (absolute, if so grown) error.
     cv_results: dict[str, np.ndarray] | None = None
-    members: tuple[
-        Member, ...
-    ] = ()  # of a vote, which is then the model, with `tree` the first that was grown
+    scores: Scores | None = None  # by cross-validation
+    members: tuple[Member, ...] = ()  # of a vote, which is then the model; `tree` is the first that was grown
+    n_copies: int = 0  # rows that were held out together with an earlier row, of which they are copies

@@ -10,8 +10,9 @@ from typing import Any, TypeVar
 
 from fasttree.data.limits import MAX_MODEL_BYTES
 from fasttree.data.output import atomic_output
+from fasttree.model.migrations import MIGRATIONS
 
-VERSION = 1
+VERSION = 2
 Result = TypeVar("Result")
 # What reading JSON of the wrong shape can raise.
 MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
@@ -41,14 +42,16 @@ def read_model_file(path: str | os.PathLike[str], decode: Callable[[Any], Result
     if not isinstance(document, dict) or document.get("format") != "fasttree":
         raise ValueError(f"{name} is not a fasttree model. Use a file that `save` wrote.")
     version = document.get("version")
-    if type(version) is not int or version != VERSION:
+    if type(version) is not int or not 1 <= version <= VERSION:
         raise ValueError(
-            f"{name} is in version {version!r:.20} of the model format, and this fasttree reads version "
-            f"{VERSION}. Upgrade fasttree, or fit the model again."
+            f"{name} is in version {version!r:.20} of the model format, and this fasttree reads versions "
+            f"1 to {VERSION}. Upgrade fasttree, or fit the model again."
         )
     try:
         if _checksum(_canonical(document["content"])) != document["sha256"]:
             raise ValueError("its content does not match its checksum")
+        for older in range(version, VERSION):
+            MIGRATIONS[older](document["content"])
         return decode(document["content"])
     except MALFORMED as error:
         cause = f"{error} is absent or unknown" if isinstance(error, KeyError) else str(error)

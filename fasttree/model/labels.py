@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from fasttree.model.tree import Tree
 
 CLASS_TIE_TOLERANCE = 1e-12
-_CELLS_AT_ONCE = 1 << 22
 
 
 def best_classes(class_weights: np.ndarray, costs: np.ndarray | None = None) -> np.ndarray:
@@ -21,7 +18,7 @@ def best_classes(class_weights: np.ndarray, costs: np.ndarray | None = None) -> 
 
 def node_labels(tree: Tree, costs: np.ndarray | None = None) -> np.ndarray:
     """Each node's best class."""
-    return np.concatenate([best_classes(weights, costs) for weights in class_weights_in_batches(tree)])
+    return np.concatenate([best_classes(tree.class_shares(nodes), costs) for nodes in tree.batches()])
 
 
 def node_errors(tree: Tree, costs: np.ndarray | None = None) -> np.ndarray:
@@ -29,12 +26,6 @@ def node_errors(tree: Tree, costs: np.ndarray | None = None) -> np.ndarray:
     return np.concatenate(
         [
             weights.sum(axis=1) - weights.max(axis=1) if costs is None else (weights @ costs).min(axis=1)
-            for weights in class_weights_in_batches(tree)
+            for weights in map(tree.class_weights, tree.batches())
         ]
     )
-
-
-def class_weights_in_batches(tree: Tree) -> Iterator[np.ndarray]:
-    """So that many classes need little memory."""
-    n_batches = 1 + tree.n_nodes * tree.n_classes // _CELLS_AT_ONCE
-    return map(tree.class_weights, np.array_split(np.arange(tree.n_nodes), n_batches))

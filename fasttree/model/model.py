@@ -7,22 +7,27 @@ from functools import cached_property
 
 import numpy as np
 
-from fasttree.data.schema import Schema
-from fasttree.model.labels import node_labels
+from fasttree.model.meaning import Meaning
 from fasttree.model.tree import Tree
 
 
 @dataclass(frozen=True)
-class TreeModel:
+class TreeModel(Meaning):
     """All that prediction and the exports need."""
 
     tree: Tree
-    schema: Schema
-    classes: np.ndarray | None = None  # the user's labels, sorted; None for regression
-    costs: np.ndarray | None = None  # [true class, predicted class]
-    target_name: str | None = None
 
     @cached_property
     def labels(self) -> np.ndarray:
         """The index of the class that each node answers with."""
-        return node_labels(self.tree, self.costs)
+        return self.labels_of(self.tree)
+
+    @property
+    def class_weights(self) -> np.ndarray:
+        """Each class's weight in the training rows."""
+        return np.bincount(self.tree.class_index, self.tree.class_weight, self.tree.n_classes)
+
+    @cached_property
+    def had_blanks(self) -> frozenset[int]:
+        """The columns in which some split met a blank in training."""
+        return frozenset(np.unique(self.tree.splits.column[self.tree.saw_blanks]).tolist())

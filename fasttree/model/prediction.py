@@ -15,7 +15,7 @@ from fasttree.data.columns import conform
 from fasttree.data.schema import Columns
 from fasttree.data.sparse_rows import SparseRows
 from fasttree.data.threads import count_threads, map_on_threads
-from fasttree.model.labels import CLASS_TIE_TOLERANCE, best_classes
+from fasttree.model.labels import CLASS_TIE_TOLERANCE
 from fasttree.model.model import TreeModel
 from fasttree.model.ragged import owners_of, starts_of, take_runs
 
@@ -63,7 +63,7 @@ class Predictor:
                         model.tree.value[ends.nodes] * ends.shares, ends.starts[:-1]
                     )
                 else:
-                    answers[rows] = model.classes[best_classes(self.mix_classes(ends), model.costs)]
+                    answers[rows] = model.classes[model.decide(self.mix_classes(ends))]
         return answers
 
     def probabilities(self, columns: Columns | SparseRows, n_jobs: int | None = 1) -> np.ndarray:
@@ -119,7 +119,7 @@ class Predictor:
         model, tree = self.model, self.model.tree
         if model.classes is None:
             return tree.value
-        if model.costs is not None:
+        if model.costs is not None or model.threshold is not None or tree.smoothing:
             return model.classes[model.labels]
         # Read from the leaves' own classes, so that the time does not follow nodes × classes.
         labels = np.zeros(tree.n_nodes, np.intp)
@@ -131,17 +131,19 @@ class Predictor:
     def _all_class_shares(self) -> np.ndarray | None:
         """By node, unless that would take too much memory."""
         tree = self.model.tree
-        return _as_shares(tree.class_weights()) if tree.n_nodes * tree.n_classes <= _CELLS_AT_ONCE else None
+        return tree.class_shares() if tree.n_nodes * tree.n_classes <= _CELLS_AT_ONCE else None
 
     def _class_shares(self, nodes: np.ndarray) -> np.ndarray:
         tree = self.model.tree
         if self._all_class_shares is not None:
             return self._all_class_shares.take(nodes, axis=0)
-        return _as_shares(tree.class_weights(nodes % tree.n_nodes))
+        return tree.class_shares(nodes % tree.n_nodes)
 
     def mix_classes(self, ends: Paths) -> np.ndarray:
-        """Each row's class shares. Leaves are read as stored, since one row may end in all of them."""
+        """Each row's class shares. Unsmoothed leaves are read as stored, as a row may end in them all."""
         tree = self.model.tree
+        if tree.smoothing:
+            return np.add.reduceat(self._class_shares(ends.nodes) * ends.shares[:, None], ends.starts[:-1])
         n_rows, rows = len(ends.starts) - 1, owners_of(ends.starts)
         starts, items = take_runs(tree.class_start, ends.nodes)
         end = owners_of(starts)
@@ -208,11 +210,6 @@ class Predictor:
 
 def _cells_of(columns: Columns) -> Cells:
     return Cells(columns.cells, columns.schema.kinds, columns.n_rows)
-
-
-def _as_shares(class_weights: np.ndarray) -> np.ndarray:
-    class_weights /= class_weights.sum(axis=1, keepdims=True)
-    return class_weights
 
 
 def _first_largest(values: np.ndarray, starts: np.ndarray) -> np.ndarray:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from fasttree.data.schema import NUMBER, ColumnType, Kind, Schema
 from fasttree.model.json_values import (
     decode_array,
@@ -13,10 +15,13 @@ from fasttree.model.json_values import (
     encode_number,
     encode_typed,
 )
+from fasttree.model.meaning import Meaning
 from fasttree.model.model import TreeModel
 from fasttree.model.splits import Splits
 from fasttree.model.tree import Tree
 from fasttree.model.validation import SPLIT_ARRAYS, TREE_ARRAYS, require, validated
+
+_PLAIN_FIELDS = ("target_name", "criterion", "positive", "threshold")
 
 
 def encode_model(model: TreeModel) -> dict[str, Any]:
@@ -24,35 +29,38 @@ def encode_model(model: TreeModel) -> dict[str, Any]:
 
 
 def decode_model(record: Any) -> TreeModel:
-    schema, classes, costs, target_name = decode_meaning(record)
-    tree = decode_tree(record["tree"], 0 if classes is None else len(classes))
-    return validated(TreeModel(tree, schema, classes, costs, target_name))
+    meaning = decode_meaning(record)
+    tree = decode_tree(record["tree"], 0 if meaning["classes"] is None else len(meaning["classes"]))
+    return validated(TreeModel(tree, **meaning))
 
 
-def encode_meaning(model: Any) -> dict[str, Any]:
-    """What any kind of model has beside its arrays."""
-    return {
+def encode_meaning(model: Meaning) -> dict[str, Any]:
+    return {name: getattr(model, name) for name in _PLAIN_FIELDS} | {
         "columns": encode_schema(model.schema),
-        "target_name": model.target_name,
         "classes": None if model.classes is None else encode_typed(model.classes),
-        "costs": None if model.costs is None else encode_array(model.costs.ravel()),
+        "costs": _encode_optional(model.costs),
+        "class_factors": _encode_optional(model.class_factors),
     }
 
 
-def decode_meaning(record: Any) -> tuple[Schema, Any, Any, Any]:
-    """The schema, classes, costs and target's name."""
+def decode_meaning(record: Any) -> dict[str, Any]:
+    """The fields of a `Meaning`."""
     classes = None if record["classes"] is None else decode_typed(record["classes"], "classes")
-    n_classes = 0 if classes is None else len(classes)
-    costs = None
-    if record["costs"] is not None:
-        costs = decode_array(record["costs"], "float64", "costs").reshape(n_classes, n_classes)
-    return decode_schema(record["columns"]), classes, costs, record["target_name"]
+    n_classes, costs = 0 if classes is None else len(classes), _decode_optional(record, "costs", "float64")
+    return {name: record[name] for name in _PLAIN_FIELDS} | {
+        "schema": decode_schema(record["columns"]),
+        "classes": classes,
+        "costs": None if costs is None else costs.reshape(n_classes, n_classes),
+        "class_factors": _decode_optional(record, "class_factors", "float64"),
+    }
 
 
 def encode_tree(tree: Tree) -> dict[str, Any]:
     return encode_arrays(tree, TREE_ARRAYS) | {
         "splits": encode_arrays(tree.splits, SPLIT_ARRAYS),
         "surrogates": encode_arrays(tree.surrogates, SPLIT_ARRAYS),
+        "smoothing": tree.smoothing,
+        "directions": _encode_optional(tree.directions),
     }
 
 
@@ -61,8 +69,18 @@ def decode_tree(record: Any, n_classes: int) -> Tree:
         splits=Splits(**decode_arrays(record["splits"], SPLIT_ARRAYS)),
         surrogates=Splits(**decode_arrays(record["surrogates"], SPLIT_ARRAYS)),
         n_classes=n_classes,
+        smoothing=record["smoothing"],
+        directions=_decode_optional(record, "directions", "int8"),
         **decode_arrays(record, TREE_ARRAYS),
     )
+
+
+def _encode_optional(array: np.ndarray | None) -> list[Any] | None:
+    return None if array is None else encode_array(array.ravel())
+
+
+def _decode_optional(record: Any, name: str, dtype: str) -> np.ndarray | None:
+    return None if record[name] is None else decode_array(record[name], dtype, name)
 
 
 def encode_schema(schema: Schema) -> dict[str, Any]:

@@ -55,7 +55,8 @@ def _keep(tree: Tree, survivor: np.ndarray, is_split: np.ndarray) -> Tree:
     new_leaf = (np.cumsum(stays) - 1)[survivor[owners_of(tree.class_start)]]
     pairs, places = np.unique(new_leaf * tree.n_classes + tree.class_index, return_inverse=True)
     leaves, classes = np.divmod(pairs, max(tree.n_classes, 1))
-    return Tree(
+    return replace(
+        tree,
         n_children=tree.n_children[nodes] * inner,
         splits=tree.splits.take(nodes, inner),
         multiway=tree.multiway[nodes] & inner,
@@ -67,7 +68,6 @@ def _keep(tree: Tree, survivor: np.ndarray, is_split: np.ndarray) -> Tree:
         weight=tree.weight[nodes],
         impurity=tree.impurity[nodes],
         value=tree.value if tree.n_classes else tree.value[nodes],
-        n_classes=tree.n_classes,
         class_start=starts_of(np.bincount(leaves, minlength=len(nodes))),
         class_index=classes.astype(np.int32),
         class_weight=np.bincount(places, tree.class_weight, len(pairs)).astype(np.float64),

@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from fasttree._kernels.nodes import node_depths, sum_class_weights
+from fasttree._kernels.nodes import (
+    fence_shares,
+    mark_ancestors,
+    node_depths,
+    smoothed_shares,
+    sum_class_weights,
+)
 from fasttree.model.splits import Splits
 
 SHARED = -1  # as a blank branch: the row takes every branch, in proportion to the children's weights
+_CELLS_AT_ONCE = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -38,6 +46,10 @@ class Tree:
     class_start: np.ndarray  # int64: node `i` owns the slice start[i]:start[i + 1] of the next two
     class_index: np.ndarray  # int32, ascending within a leaf
     class_weight: np.ndarray  # float64
+    smoothing: float = (
+        0.0  # the weight, with its parent's class shares, that `class_shares` adds to each node
+    )
+    directions: np.ndarray | None = None  # int8 by column: monotonic constraints, which smoothing must keep
 
     @property
     def n_nodes(self) -> int:
@@ -75,10 +87,52 @@ class Tree:
 
     def class_weights(self, nodes: np.ndarray | None = None) -> np.ndarray:
         """The training weight of each class (columns) at each of `nodes` (rows), by default at every node."""
-        nodes = np.arange(self.n_nodes) if nodes is None else np.asarray(nodes)
-        distinct, places = np.unique(nodes, return_inverse=True)
+        distinct, places = np.arange(self.n_nodes) if nodes is None else np.asarray(nodes), None
+        if not (distinct[:-1] < distinct[1:]).all():
+            distinct, places = np.unique(distinct, return_inverse=True)
         slots = np.full(self.n_nodes, -1, np.int32)
         slots[distinct] = np.arange(len(distinct))
         sums = np.zeros((len(distinct), self.n_classes))
         sum_class_weights(self.parent, slots, self.class_start, self.class_index, self.class_weight, sums)
-        return sums[places]
+        return sums if places is None else sums[places]
+
+    def class_shares(self, nodes: np.ndarray | None = None) -> np.ndarray:
+        """The probability of each class (columns) at each of `nodes` (rows), by default at every node."""
+        if not self.smoothing:
+            weights = self.class_weights(nodes)
+            return weights / weights.sum(axis=1, keepdims=True)
+        nodes = np.arange(self.n_nodes) if nodes is None else np.asarray(nodes)
+        lineage = self.lineage(nodes)
+        return lineage.shares(self.class_weights(lineage.nodes), self.smoothing)[lineage.places(nodes)]
+
+    def smoothed(self, smoothing: float) -> Tree:
+        return self if smoothing == self.smoothing else replace(self, smoothing=float(smoothing))
+
+    def lineage(self, nodes: np.ndarray) -> Lineage:
+        if self.directions is not None:  # fences need the siblings too
+            directions = np.where(self.splits.column >= 0, self.directions[self.splits.column.clip(0)], 0)
+            return Lineage(np.arange(self.n_nodes), self.parent, directions)
+        kept = mark_ancestors(self.parent, nodes.astype(np.intp, copy=False))
+        places = np.cumsum(kept, dtype=np.int32) - 1
+        return Lineage(kept.nonzero()[0], places[self.parent[kept].clip(0)], None)
+
+    def batches(self) -> list[np.ndarray]:
+        """The nodes in ascending runs, short enough that many classes need little memory."""
+        return np.array_split(np.arange(self.n_nodes), 1 + self.n_nodes * self.n_classes // _CELLS_AT_ONCE)
+
+
+class Lineage(NamedTuple):
+    """Some nodes together with all those that their smoothed shares depend on."""
+
+    nodes: np.ndarray  # ascending
+    parent: np.ndarray  # as a place in `nodes`
+    directions: np.ndarray | None  # of each node's split
+
+    def places(self, nodes: np.ndarray) -> np.ndarray:
+        return nodes if self.nodes[-1] == len(self.nodes) - 1 else self.nodes.searchsorted(nodes)
+
+    def shares(self, class_weights: np.ndarray, smoothing: float) -> np.ndarray:
+        shares = smoothed_shares(self.parent, class_weights, smoothing)
+        if self.directions is not None and smoothing:
+            fence_shares(self.parent, self.directions, shares)
+        return shares

@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from fasttree._kernels.rules import CRITERIA
 from fasttree.data.limits import LARGEST, MAX_CLASS_CELLS, MAX_CLASSES, MAX_COLUMNS, MAX_ROWS
 from fasttree.data.schema import ColumnType, Kind, Schema
 from fasttree.data.vectors import CODED_KINDS, TIME_UNITS
+from fasttree.model.meaning import Meaning
 from fasttree.model.model import TreeModel
 from fasttree.model.ragged import owners_of
 from fasttree.model.splits import NO_COLUMN, OBLIQUE, Splits
@@ -67,11 +69,20 @@ def validated(model: TreeModel) -> TreeModel:
     return model
 
 
-def check_meaning(model: Any) -> None:
-    """What any kind of model has beside its arrays."""
+def check_meaning(model: Meaning) -> None:
     check_schema(model.schema)
     check_classes(model.classes, model.costs)
     require(model.target_name is None or isinstance(model.target_name, str), "the target's names")
+    require(isinstance(model.criterion, str) and model.criterion in CRITERIA, "the impurities")
+    n_classes, factors = 0 if model.classes is None else len(model.classes), model.class_factors
+    if factors is not None:
+        require(isinstance(factors, np.ndarray) and factors.shape == (n_classes,), "the class weights")
+        require(np.isfinite(factors) & (factors >= 0), "the class weights")
+    if model.positive is not None:
+        require(type(model.positive) is int and 0 <= model.positive < n_classes, "the positive classes")
+    if model.threshold is not None:
+        require(n_classes == 2 and model.positive is not None, "the probability thresholds")
+        require(type(model.threshold) is float and 0 <= model.threshold <= 1, "the probability thresholds")
 
 
 def check_schema(schema: Schema) -> None:
@@ -125,6 +136,13 @@ def check_tree(tree: Tree, schema: Schema) -> None:
     require(within(tree.class_weight, 0, 2 * LARGEST), "the leaves' weights")
     totals = np.bincount(owners_of(tree.class_start), tree.class_weight, n_nodes)
     require((totals > 0) == (n_held > 0), "the leaves' weights")
+    require(isinstance(tree.smoothing, int | float) and 0 <= tree.smoothing <= LARGEST, "the smoothed shares")
+    if tree.directions is not None:
+        check_arrays(tree, {"directions": "int8"})
+        require(
+            len(tree.directions) == len(schema.types) and within(tree.directions, -1, 1), "the constraints"
+        )
+        require(tree.n_classes == 2 and n_children.max() <= 2, "the constraints")
 
 
 def _check_column_type(column_type: ColumnType) -> None:

@@ -2,37 +2,38 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from fasttree.data.schema import Columns, Schema
+from fasttree.data.schema import Columns
 from fasttree.model.importance import column_importances
-from fasttree.model.labels import best_classes, class_weights_in_batches
+from fasttree.model.labels import best_classes
+from fasttree.model.meaning import Meaning
 from fasttree.model.model import TreeModel
 from fasttree.model.prediction import Predictor
 from fasttree.model.rule_set import FULL_VOTE, RuleSet, elect
 from fasttree.model.tree import Tree
 
 Member = Tree | RuleSet
-_LEAST_LEAD = 0.001
+LEAST_LEAD = 0.001
 
 
 @dataclass(frozen=True)
-class VotingModel:
-    """Each member votes for its own answer with its confidence in it. Ties go to the first class."""
+class VotingModel(Meaning):
+    """Each member votes for its own answer with its confidence in it. Ties go to the first class.
+
+    Costs label the leaves of trees, and have no part in the count. A threshold applies only to the count.
+    """
 
     members: tuple[Member, ...]  # all of one kind
-    schema: Schema
-    classes: np.ndarray
-    costs: np.ndarray | None = None  # they label the leaves of trees, and have no part in the count
-    target_name: str | None = None
+    classes: np.ndarray = field(kw_only=True)
 
     @cached_property
     def trees(self) -> list[TreeModel]:
-        trees = (member for member in self.members if isinstance(member, Tree))
-        return [TreeModel(tree, self.schema, self.classes, self.costs, self.target_name) for tree in trees]
+        meaning = self.meaning(threshold=None, class_factors=None)  # boosting has changed the weights again
+        return [TreeModel(member, **meaning) for member in self.members if isinstance(member, Tree)]
 
     @cached_property
     def rule_sets(self) -> list[RuleSet]:
@@ -88,6 +89,8 @@ class VotingPredictor:
         return sorted(columns.union(*(rules.conditions.column.tolist() for rules in self.model.rule_sets)))
 
     def predict(self, columns: Columns, n_jobs: int | None = 1) -> np.ndarray:
+        if self.model.threshold is not None:
+            return self.model.classes[self.model.decide(self.probabilities(columns, n_jobs))]
         return self.model.classes[best_classes(self.votes(columns, n_jobs))]
 
     def probabilities(self, columns: Columns, n_jobs: int | None = 1) -> np.ndarray:
@@ -98,7 +101,7 @@ class VotingPredictor:
         answers, confidences, totals = elect(self.model.rule_sets[0], columns)
         votes, chance = totals.astype(np.float64), 1 / len(self.model.classes)
         votes[np.arange(len(answers)), answers] += 0.5  # less than one vote, to settle a tie
-        lead = ((confidences / FULL_VOTE - chance) / (1 - chance or 1)).clip(_LEAST_LEAD)[:, None]
+        lead = ((confidences / FULL_VOTE - chance) / (1 - chance or 1)).clip(LEAST_LEAD)[:, None]
         return lead * votes / votes.sum(axis=1, keepdims=True) + (1 - lead) * chance
 
     def votes(self, columns: Columns, n_jobs: int | None = 1) -> np.ndarray:
@@ -116,7 +119,7 @@ def _node_votes(model: TreeModel) -> np.ndarray:
     """The label's share, smoothed by one row like the root's. With costs, the part of the risk it avoids."""
     tree, votes = model.tree, []
     prior = tree.class_weights(np.zeros(1, np.intp)) / tree.weight[0]
-    for weights in class_weights_in_batches(tree):
+    for weights in map(tree.class_weights, tree.batches()):
         shares = (weights + prior) / (weights.sum(axis=1, keepdims=True) + 1)
         risks = 1 - shares if model.costs is None else shares @ model.costs
         own = risks[np.arange(len(risks)), best_classes(weights, model.costs)]

@@ -55,8 +55,8 @@ def encode_voting(model: VotingModel) -> dict[str, Any]:
 
 
 def decode_voting(record: Any) -> VotingModel:
-    schema, classes, costs, target_name = decode_meaning(record)
-    trees = [decode_tree(tree, len(classes)) for tree in record["trees"]]
+    meaning = decode_meaning(record)
+    trees = [decode_tree(tree, len(meaning["classes"])) for tree in record["trees"]]
     rule_sets = [
         RuleSet(
             conditions=Splits(**decode_arrays(rules["conditions"], SPLIT_ARRAYS)),
@@ -65,7 +65,7 @@ def decode_voting(record: Any) -> VotingModel:
         )
         for rules in record["rule_sets"]
     ]
-    return validated_voting(VotingModel((*trees, *rule_sets), schema, classes, costs, target_name))
+    return validated_voting(VotingModel((*trees, *rule_sets), **meaning))
 
 
 def voting_without_caches(model: VotingModel) -> VotingModel:

@@ -25,10 +25,19 @@ def prune_at(tree: Tree, alpha: float) -> Tree:
     return collapse(tree, critical_alphas(tree) <= alpha * (1 + ALPHA_TOLERANCE)) if alpha > 0 else tree
 
 
+def steps_survived(critical: np.ndarray, alphas: np.ndarray) -> np.ndarray:
+    """For each node, at how many of the ascending `alphas` it is still split."""
+    return np.searchsorted(np.where(alphas > 0, alphas * (1 + ALPHA_TOLERANCE), -1), critical)
+
+
+def sums_by_step(steps: np.ndarray, values: np.ndarray, n_steps: int) -> np.ndarray:
+    """For each step, the sum of `values` over the nodes that survive it."""
+    return np.bincount(steps, values, n_steps + 1)[:0:-1].cumsum()[::-1]
+
+
 def sums_along(critical: np.ndarray, values: np.ndarray, alphas: np.ndarray) -> np.ndarray:
     """For each of the ascending `alphas`, the sum of `values` over the splits that pruning there leaves."""
-    n_survived = np.searchsorted(np.where(alphas > 0, alphas * (1 + ALPHA_TOLERANCE), -1), critical)
-    return np.bincount(n_survived, values, len(alphas) + 1)[:0:-1].cumsum()[::-1]
+    return sums_by_step(steps_survived(critical, alphas), values, len(alphas))
 
 
 def distinct_alphas(critical: np.ndarray) -> np.ndarray:

@@ -1,70 +1,120 @@
-"""Choosing the strength of cost-complexity pruning by cross-validation."""
+"""Choosing the strength of cost-complexity pruning, and the smoothing, by cross-validation."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.data.schema import Target
+from fasttree._kernels.nodes import surviving_nodes
+from fasttree.model.meaning import Meaning
+from fasttree.model.scores import ClassTally, QuantityTally, Scores, scores_of
 from fasttree.model.tree import Tree
-from fasttree.pruning.cost_complexity import critical_alphas, distinct_alphas, sums_along
-from fasttree.pruning.held_out import Benefits, shuffled_by_class
+from fasttree.pruning.cost_complexity import (
+    critical_alphas,
+    distinct_alphas,
+    prune_at,
+    steps_survived,
+    sums_along,
+    sums_by_step,
+)
+from fasttree.pruning.held_out import Benefits, HeldOut
 
-FoldScores = tuple[np.ndarray, Benefits]  # the critical alphas of a fold's tree, and its splits' benefits
+SMOOTHINGS = (0.5, 2.0, 8.0, 32.0)  # in rows of mean weight
+# Smoothing makes a needless split nearly free, so a score of the probabilities has a long flat bottom.
+NOISE = 0.1  # standard errors
 
 
 @dataclass(frozen=True)
-class Fold:
-    test: np.ndarray
-    rows: np.ndarray
-    left_out: (
-        slice  # of `rows`. The rest are listed only when needed, since there may be a fold for each row.
-    )
-
-    @property
-    def train(self) -> np.ndarray:
-        return np.delete(self.rows, self.left_out)
+class Judging:
+    score: str  # brier, log_loss or error, which for a quantity is the squared or absolute one
+    smoothings: Sequence[float]  # to choose from
+    n_standard_errors: float  # by which a smaller tree may be worse than the best
+    weighted: bool  # the user gave weights
 
 
-def make_folds(
-    cv: int | str | Sequence[tuple[np.ndarray, np.ndarray]], target: Target, seed: int
-) -> list[Fold]:
-    """For "auto", fewer on a large table, where each fold's estimate is already close."""
-    if not isinstance(cv, int | str):
-        return [Fold(np.asarray(test, np.intp), np.asarray(train, np.intp), slice(0)) for train, test in cv]
-    rows = shuffled_by_class(target, seed)
-    automatic = 10 if len(rows) <= 10_000 else 5 if len(rows) <= 100_000 else 3
-    n_folds = min(cv if isinstance(cv, int) else automatic, len(rows))
-    parts = [slice(fold, None, n_folds) for fold in range(n_folds if n_folds > 1 else 0)]
-    return [Fold(np.sort(rows[part]), rows, part) for part in parts]
+class Validated(NamedTuple):
+    tree: Tree
+    ccp_alpha: float
+    results: dict[str, np.ndarray]  # for each tree on the pruning path
+    scores: Scores | None  # of the chosen tree
 
 
-def cross_validate(tree: Tree, folds: Iterable[FoldScores]) -> dict[str, np.ndarray]:
-    """The size and held-out error of each tree on the pruning path, from each fold's own tree."""
+class Curve(NamedTuple):
+    """The held-out loss of each tree on the pruning path."""
+
+    mean: np.ndarray
+    standard_error: np.ndarray
+
+    def smallest_within(self, n_standard_errors: float) -> int:
+        best = self.mean.argmin()
+        limit = self.mean[best] + n_standard_errors * self.standard_error[best] + 1e-12 * self.mean[-1]
+        return int(np.flatnonzero(self.mean <= limit)[-1])
+
+
+def cross_validate(tree: Tree, folds: list[HeldOut], meaning: Meaning, judging: Judging) -> Validated:
+    """`tree` as the folds' own trees say that it should be pruned and smoothed."""
     critical = critical_alphas(tree)
     alphas = distinct_alphas(critical)
     # A tree is the best over a range of alphas, and the folds are pruned in the middle of that range.
     typical = np.append(np.sqrt(alphas[:-1]) * np.sqrt(alphas[1:]), np.inf)
-    losses, weight, n_rows = np.zeros((2, len(alphas))), 0.0, 0
-    for fold_critical, benefits in folds:
-        for part in (0, 1):
-            losses[part] += benefits.root_loss[part]
-            losses[part] -= sums_along(fold_critical, benefits.by_node[:, part], typical)
-        weight, n_rows = weight + benefits.weight, n_rows + benefits.n_rows
-    mean, mean_square = losses.clip(0) / (weight or 1)
-    return {
+    steps = [steps_survived(critical_alphas(fold.tree), typical) for fold in folds]
+
+    def curve_of(benefits: list[Benefits]) -> Curve:
+        losses = np.zeros((2, len(alphas)))
+        for step, each in zip(steps, benefits, strict=True):
+            for part in (0, 1):
+                losses[part] += each.root_loss[part] - sums_by_step(step, each.by_node[:, part], len(alphas))
+        mean, mean_square = losses.clip(0) / (sum(fold.weights.sum() for fold in folds) or 1)
+        n_rows = max(sum(fold.n_rows for fold in folds), 1)
+        return Curve(mean, np.sqrt((mean_square - mean**2).clip(0) / n_rows))
+
+    smoothing, scored = judging.smoothings[0], None
+    if judging.score != "error" or len(judging.smoothings) > 1:
+        score = "brier" if judging.score == "error" else judging.score  # errors hardly notice the smoothing
+        benefits = [fold.probability_benefits(score, judging.smoothings) for fold in folds]
+        curves = [curve_of([each[index] for each in benefits]) for index in range(len(judging.smoothings))]
+        smoothing, scored = min(
+            zip(judging.smoothings, curves, strict=True), key=lambda pair: pair[1].mean.min()
+        )
+    folds = [replace(fold, tree=fold.tree.smoothed(smoothing)) for fold in folds]
+    errors = curve_of([fold.error_benefits(meaning) for fold in folds])
+    results = {
         "ccp_alpha": alphas,
         "n_leaves": 1 + sums_along(critical, (tree.n_children - 1).clip(0), alphas).astype(np.int64),
-        "mean_error": mean,
-        "standard_error": np.sqrt((mean_square - mean**2).clip(0) / max(n_rows, 1)),
+        "mean_error": errors.mean,
+        "standard_error": errors.standard_error,
     }
+    if scored is None or judging.score == "error":
+        chosen = errors.smallest_within(judging.n_standard_errors)
+    else:
+        results |= {
+            f"mean_{judging.score}": scored.mean,
+            f"{judging.score}_standard_error": scored.standard_error,
+        }
+        chosen = scored.smallest_within(max(judging.n_standard_errors, NOISE))
+
+    tree = prune_at(tree, float(alphas[chosen])).smoothed(smoothing)
+    tally: ClassTally | QuantityTally
+    if tree.n_classes:
+        tally = ClassTally(meaning, tree.class_weights(np.zeros(1, np.intp))[0])
+    else:
+        tally = QuantityTally(meaning, float(tree.value[0]))
+    for fold, step in zip(folds, steps, strict=True):
+        fold.add_answers(surviving_nodes(fold.tree.parent, step <= chosen), tally)
+    is_scored = any(fold.weights.any() for fold in folds)
+    scores = scores_of(tally, "cross-validation", judging.weighted) if is_scored else None
+    return Validated(tree, float(alphas[chosen]), results, scores)
 
 
-def choose_alpha(results: dict[str, np.ndarray], n_standard_errors: float) -> float:
-    """The alpha of the smallest tree whose error is within so many standard errors of the least."""
-    errors = results["mean_error"]
-    best = errors.argmin()
-    limit = errors[best] + n_standard_errors * results["standard_error"][best] + 1e-12 * errors[-1]
-    return float(results["ccp_alpha"][errors <= limit][-1])
+def thinned(results: dict[str, np.ndarray], n_leaves: int, most: int = 200) -> dict[str, np.ndarray]:
+    """At most about `most` of the sizes, evenly spaced in their logarithm, with `n_leaves` and the best."""
+    sizes = results["n_leaves"]
+    if len(sizes) <= most:
+        return results
+    wanted = np.append(np.geomspace(1, sizes[0], most).round(), n_leaves)
+    best = [values.argmin() for name, values in results.items() if name.startswith("mean_")]
+    kept = np.unique(np.append((-sizes).searchsorted(-wanted).clip(max=len(sizes) - 1), best))
+    return {name: values[kept] for name, values in results.items()}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterator, Sequence
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -13,30 +13,32 @@ from fasttree.data.files.layout import find_layout, no_rows
 from fasttree.data.files.names import NameIndex, find_name, listed, suggest_names
 from fasttree.data.files.options import FileOptions
 from fasttree.data.files.source import Source
-from fasttree.data.schema import ColumnType, Kind, Schema
+from fasttree.data.schema import NUMBER, ColumnType, Kind, Schema
 
 
 class Batch(NamedTuple):
     columns: pa.Table  # the schema's, in its order; those that are not needed are blank
     kept: pa.Table  # further columns, as the file has them
     target: pa.ChunkedArray  # blank unless asked for
+    weights: pa.ChunkedArray | None  # if they were asked for, and the file has them
 
 
 def read_batches(
     source: Source,
     options: FileOptions,
     schema: Schema,
-    needed: Collection[int],
+    needed: Collection[int] | None,
     n_threads: int,
     keep: Sequence[str] = (),
     target: tuple[str, ColumnType] | None = None,
-) -> Iterator[Batch]:
-    """Yield the file's rows in order. Of the schema's columns, only the `needed` ones have to be there."""
+    weight: str | None = None,
+) -> Generator[Batch, None, None]:
+    """The file's rows in order, with the `needed` ones of the schema's columns or else all that it has."""
     if source.format == "parquet":
         from fasttree.data.files.parquet import open_parquet
 
         with open_parquet(source) as (parquet_file, names):
-            plan = _Plan(source, schema, needed, names, keep, target)
+            plan = _Plan(source, schema, needed, names, keep, target, weight)
             used_names = list(dict.fromkeys([*plan.types, *plan.kept_names]))
             parts = parquet_file.iter_batches(columns=used_names, use_threads=n_threads > 1)
             yield from plan.batches((pa.Table.from_batches([part]) for part in parts), options, ".")
@@ -46,7 +48,7 @@ def read_batches(
     names = list(layout.names)
     while len(names) > len(schema.types) + bool(target) and len(names) - 1 in layout.unnamed:
         names.pop()
-    plan = _Plan(source, schema, needed, names, keep, target)
+    plan = _Plan(source, schema, needed, names, keep, target, weight)
     # A row of bare separators is padding if it would have had an identifier or a target. Otherwise it is
     # a row whose values are all blank, and leaving it out would shift the answers of the rows below.
     file = DelimitedFile(source, layout, options, keep_blank_rows=plan.has_only_model_columns)
@@ -64,21 +66,28 @@ class _Plan:
         self,
         source: Source,
         schema: Schema,
-        needed: Collection[int],
+        needed: Collection[int] | None,
         names: Sequence[str],
         keep: Sequence[str],
         target: tuple[str, ColumnType] | None,
+        weight: str | None,
     ) -> None:
         self._source = source
         self._schema = schema
         self._target = None if target is None else names[find_name(target[0], names, source.name)]
-        present = _find_columns(schema, needed, [name for name in names if name != self._target], source.name)
-        self._found = {column: present[column] for column in needed}
+        present = _find_columns(
+            schema, needed or (), [name for name in names if name != self._target], source.name
+        )
+        self._found = present if needed is None else {column: present[column] for column in needed}
         self.has_only_model_columns = len(set(present.values())) == len(names)
         self.kept_names = [names[find_name(name, names, source.name)] for name in keep]
         self.types = {name: schema.types[column] for column, name in self._found.items()}
         if self._target is not None and target is not None:
             self.types[self._target] = target[1]
+        place = None if weight is None else NameIndex(names).find(weight)
+        self._weight = None if place is None else names[place]
+        if self._weight is not None:
+            self.types.setdefault(self._weight, NUMBER)
 
     def batches(
         self, tables: Iterator[pa.Table], options: FileOptions, decimal: str | None
@@ -93,7 +102,10 @@ class _Plan:
                 cells[reader.name] = self._conformed(table[reader.name], self.types[reader.name], reader)
             columns = [cells[self._found.get(column)] for column in range(len(names))]
             yield Batch(
-                pa.Table.from_arrays(columns, names=names), table.select(self.kept_names), cells[self._target]
+                pa.Table.from_arrays(columns, names=names),
+                table.select(self.kept_names),
+                cells[self._target],
+                None if self._weight is None else cells[self._weight],
             )
             n_rows += table.num_rows
         if n_rows == 0:

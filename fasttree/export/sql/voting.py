@@ -2,20 +2,48 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 
 from fasttree.export.sql.branches import chain, split_test
-from fasttree.export.sql.dialects import Dialect, find_dialect
+from fasttree.export.sql.dialects import Dialect
 from fasttree.export.sql.walk import Walk, lookup, private_prefix
-from fasttree.model.rule_set import DEFAULT_VOTE
-from fasttree.model.voting import VotingModel
+from fasttree.model.rule_set import DEFAULT_VOTE, FULL_VOTE
+from fasttree.model.voting import LEAST_LEAD, VotingModel
 
 
-def voting_sql(model: VotingModel, dialect: str = "sqlite") -> str:
-    database = find_dialect(dialect)
-    labels = [database.literal(label) for label in model.classes]
-    return (
-        _Forest(model, database).best_class(labels) if model.trees else _count_rules(model, database, labels)
+def winning_class(model: VotingModel, dialect: Dialect) -> str:
+    labels = [dialect.literal(label) for label in model.classes]
+    if model.trees:
+        return _Forest(model, dialect).best_class(labels)
+    ft, arms = (
+        private_prefix(model.schema),
+        " ".join(f"WHEN {i} THEN {label}" for i, label in enumerate(labels)),
+    )
+    ending = f"WHERE {ft}place = 1\nGROUP BY {ft}class ORDER BY sum({ft}best) DESC, {ft}class LIMIT 1"
+    return _count_rules(model, dialect, f"CASE {ft}class {arms} END", ending)
+
+
+def vote_probability(model: VotingModel, dialect: Dialect, label: int) -> str:
+    """As `VotingPredictor.probabilities`."""
+    if model.trees:
+        return _Forest(model, dialect).share_of(label)
+    ft = private_prefix(model.schema)
+
+    def share(votes: str) -> str:
+        return (
+            f"{dialect.double(f'sum(CASE WHEN {ft}class = {label} THEN {votes} ELSE 0 END)')} / sum({votes})"
+        )
+
+    if len(model.rule_sets) > 1:
+        return _count_rules(model, dialect, share(f"{ft}best"), f"WHERE {ft}place = 1")
+    chance = 1 / len(model.classes)
+    confidence = dialect.double(f"max(CASE WHEN {ft}place = 1 THEN {ft}best END)")
+    lead = f"({confidence} / {FULL_VOTE} - {dialect.number(chance)}) / {dialect.number(1 - chance or 1.0)}"
+    lead = f"CASE WHEN {lead} > {LEAST_LEAD} THEN {lead} ELSE {dialect.number(LEAST_LEAD)} END"
+    # The totals are doubled, and the default's is odd. The answer gets half a vote to settle a tie.
+    votes = f"{ft}total - {ft}total % 2 + CASE WHEN {ft}place = 1 THEN 1 ELSE 0 END"
+    return _count_rules(
+        model, dialect, f"{lead} * ({share(votes)} - {dialect.number(chance)}) + {dialect.number(chance)}", ""
     )
 
 
@@ -35,12 +63,26 @@ class _Forest(Walk):
                 self._votes[first + node] = int(member.labels[node]), float(votes[node])
             first += 2 * member.tree.n_nodes
 
-    def _merits(self, node: int) -> Iterable[tuple[int, float]]:
-        return [self._votes[node]]
+    def share_of(self, label: int) -> str:
+        """One class's share of the vote."""
+        ft = self.prefix
+        own = f"sum(CASE WHEN {ft}key = {label} THEN {ft}share * {ft}number ELSE 0 END)"
+        query = (
+            f"SELECT {own} / sum({ft}share * {ft}number) FROM {ft}walk JOIN {ft}answers ON {ft}end = {ft}node"
+        )
+        return self._query(f"{ft}end, {ft}key, {ft}number", self._merit_rows(), query)
+
+    def _merit_rows(self) -> Iterator[str]:
+        for end, node in self.ends.items():
+            label, vote = self._votes[node]
+            yield f"({end}, {label}, {self.dialect.number(vote)})"
 
 
-def _count_rules(model: VotingModel, dialect: Dialect, labels: list[str]) -> str:
-    """The default class is a rule that every row meets, with no vote but the power to settle a tie."""
+def _count_rules(model: VotingModel, dialect: Dialect, selected: str, ending: str) -> str:
+    """A query over each member's classes, with their `total` vote, `best` confidence and `place`.
+
+    The default class is a rule that every row meets, with no vote but the power to settle a tie.
+    """
     ft, rows = private_prefix(model.schema), []
     tests: list[str] = []
     for member, rules in enumerate(model.rule_sets):
@@ -55,17 +97,15 @@ def _count_rules(model: VotingModel, dialect: Dialect, labels: list[str]) -> str
                     " AND ",
                 )
             )
-    arms = " ".join(f"WHEN {index} THEN {label}" for index, label in enumerate(labels))
     lines = [
         f"(WITH {ft}rules({ft}rule, {ft}member, {ft}class, {ft}vote, {ft}confidence)",
         f"AS (VALUES {', '.join(rows)})",
-        f"SELECT CASE {ft}class {arms} END FROM (",
-        f"  SELECT {ft}class, max({ft}confidence) AS {ft}best,",
+        f"SELECT {selected} FROM (",
+        f"  SELECT {ft}class, sum({ft}vote) AS {ft}total, max({ft}confidence) AS {ft}best,",
         f"  row_number() OVER (PARTITION BY {ft}member ORDER BY sum({ft}vote) DESC, {ft}class) AS {ft}place",
         f"  FROM {ft}rules WHERE CASE",
         *lookup(f"{ft}rule", tests),
         f"  END GROUP BY {ft}member, {ft}class",
-        f") AS {ft}answers WHERE {ft}place = 1",
-        f"GROUP BY {ft}class ORDER BY sum({ft}best) DESC, {ft}class LIMIT 1)",
+        f") AS {ft}answers {ending})",
     ]
     return "\n".join(lines)

@@ -5,8 +5,7 @@ Writing each subtree out again for the rows with a blank would double the text a
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -49,46 +48,42 @@ class Walk:
         query = f"SELECT sum({ft}share * {ft}number) FROM {ft}walk JOIN {ft}answers ON {ft}end = {ft}node"
         return self._query(f"{ft}end, {ft}number", rows, query)
 
+    def heaviest_end(self) -> str:
+        """The node with the largest share of the row; the first one on a tie."""
+        rows = (f"({end}, {node}, {self.dialect.number(1.0)})" for end, node in self.ends.items())
+        return self._best_key(rows, f"min({self.prefix}key)")
+
     def best_class(self, labels: list[str]) -> str:
         """The label of the class that the row's mix of nodes favours; the first one on a tie."""
-        rows = (
-            f"({end}, {index}, {self.dialect.number(merit)})"
-            for end, node in self.ends.items()
-            for index, merit in self._merits(node)
-        )
-        ft = self.prefix
+        rows = self._merit_rows()
         arms = " ".join(f"WHEN {index} THEN {label}" for index, label in enumerate(labels))
+        return self._best_key(rows, f"CASE min({self.prefix}key) {arms} END")
+
+    def _best_key(self, rows: Iterable[str], selected: str) -> str:
+        """`rows` give an end, a key and a merit. `selected` is taken over the keys of the highest total."""
+        ft = self.prefix
         merit = f"sum({ft}share * {ft}number)"
         query = (
-            f"SELECT CASE min({ft}class) {arms} END FROM (\n"
-            f"  SELECT {ft}class, {merit} AS {ft}merit, max({merit}) OVER () AS {ft}best,\n"
+            f"SELECT {selected} FROM (\n"
+            f"  SELECT {ft}key, {merit} AS {ft}merit, max({merit}) OVER () AS {ft}best,\n"
             f"    max(abs({merit})) OVER () AS {ft}scale\n"
-            f"  FROM {ft}walk JOIN {ft}answers ON {ft}end = {ft}node GROUP BY {ft}class\n"
+            f"  FROM {ft}walk JOIN {ft}answers ON {ft}end = {ft}node GROUP BY {ft}key\n"
             f") AS {ft}merits WHERE {ft}merit >= {ft}best - {CLASS_TIE_TOLERANCE} * {ft}scale"
         )
-        return self._query(f"{ft}end, {ft}class, {ft}number", rows, query)
+        return self._query(f"{ft}end, {ft}key, {ft}number", rows, query)
 
-    def _merits(self, node: int) -> Iterable[tuple[int, float]]:
-        """Each class with its share at the node or, given costs, with its expected cost negated."""
+    def _merit_rows(self) -> Iterator[str]:
+        """For each end, each class with its share there or, given costs, with its expected cost negated."""
         tree, costs = self.model.tree, self.model.costs
-        indices, weights = self._class_weights(node)
-        shares = weights / tree.weight[node]
-        if costs is None:
-            return zip(indices.tolist(), shares.tolist(), strict=True)
-        return enumerate((-(shares @ costs[indices])).tolist())
-
-    def _class_weights(self, node: int) -> tuple[np.ndarray, np.ndarray]:
-        tree = self.model.tree
-        if tree.is_leaf[node]:
-            stored = slice(tree.class_start[node], tree.class_start[node + 1])
-            return tree.class_index[stored], tree.class_weight[stored]
-        weights = self._multiway_weights[node]
-        return np.flatnonzero(weights), weights[weights != 0]
-
-    @cached_property
-    def _multiway_weights(self) -> dict[int, np.ndarray]:
-        nodes = np.flatnonzero(self.model.tree.multiway)
-        return dict(zip(nodes.tolist(), self.model.tree.class_weights(nodes), strict=True))
+        end_of = {node: end for end, node in self.ends.items()}
+        for nodes in tree.batches():
+            shares = tree.class_shares(nodes)
+            for node, merits in zip(
+                nodes.tolist(), shares if costs is None else -(shares @ costs), strict=True
+            ):
+                if node in end_of:
+                    for index in range(len(merits)) if costs is not None else np.flatnonzero(merits).tolist():
+                        yield f"({end_of[node]}, {index}, {self.dialect.number(merits.item(index))})"
 
     def _query(self, answer_columns: str, answers: Iterable[str], query: str) -> str:
         ft = self.prefix

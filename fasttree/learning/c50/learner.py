@@ -16,6 +16,7 @@ from fasttree.learning.c50.rule_sets import learn_rules
 from fasttree.learning.c50.winnowing import winnow
 from fasttree.learning.settings import Learned, Settings
 from fasttree.model.rule_set import FULL_VOTE, elect
+from fasttree.model.tree import Tree
 from fasttree.pruning.global_error import join_like_leaves, prune_globally
 from fasttree.pruning.held_out import classify
 
@@ -38,16 +39,19 @@ def learn_c50(
         return Learned(join_like_leaves(tree, settings.costs) if settings.subsets else tree)
 
     def run_trial(target: Target, settings: Settings) -> Trial:
-        tree = finished_tree(target, settings).tree
+        tree = unsmoothed_tree(target, settings)
         if columns is None:
             return Trial(tree, tree, *classify(tree, source, np.arange(len(target.values)), settings.costs))
         rules = learn_rules(tree, columns, target, settings)
         election = elect(rules, columns)
         return Trial(tree, rules, election.answers, election.confidences / FULL_VOTE)
 
+    def unsmoothed_tree(target: Target, settings: Settings) -> Tree:
+        return finished_tree(target, settings).tree.smoothed(0)  # votes have a smoothing of their own
+
     if settings.trials > 1:
         return boost(run_trial, target, settings)
-    learned = finished_tree(target, settings)
     if columns is None:
-        return learned
-    return Learned(learned.tree, members=(learn_rules(learned.tree, columns, target, settings),))
+        return finished_tree(target, settings)
+    tree = unsmoothed_tree(target, settings)
+    return Learned(tree, members=(learn_rules(tree, columns, target, settings),))

@@ -14,7 +14,8 @@ from fasttree.learning.settings import Settings
 from fasttree.model.ragged import starts_of
 from fasttree.model.splits import OBLIQUE
 from fasttree.model.tree import Tree
-from fasttree.pruning.held_out import count_errors, counted_rows, only_rows
+from fasttree.pruning.folds import counted_rows, only_rows
+from fasttree.pruning.held_out import count_errors
 
 
 def winnow(source: Source, target: Target, settings: Settings) -> tuple[int, ...]:

@@ -13,7 +13,7 @@ _FEWEST_ROWS = 8
 ROWS_SAMPLED = 10_000
 _NEARLY_ALL = 0.9
 _YEARS = range(1700, 2200)
-_IDENTIFIER_NAME = re.compile(r"(?i:(?:.*[ _.-])?id|index|unnamed: 0|编号|序号)|.*[a-z](?:Id|ID)")
+IDENTIFIER_NAME = re.compile(r"(?i:(?:.*[ _.-])?id|index|unnamed: 0|编号|序号)|.*[a-z](?:Id|ID)")
 
 
 def why_identifier(name: str, column: pa.ChunkedArray) -> str | None:
@@ -39,7 +39,7 @@ def _starts_counting(column: pa.ChunkedArray) -> bool:
 def _starts_distinct(name: str, column: pa.ChunkedArray) -> bool:
     """A column that repeats itself in its first rows is no identifier, and the rest need not be hashed."""
     if pa.types.is_integer(column.type):
-        may_be_one = _IDENTIFIER_NAME.fullmatch(name) is not None
+        may_be_one = IDENTIFIER_NAME.fullmatch(name) is not None
     else:
         may_be_one = column.type in (pa.string(), pa.large_string())
     return may_be_one and _share_distinct(column[:ROWS_SAMPLED]) > 0.5

@@ -1,0 +1,56 @@
+"""How good a model is that was just fitted from a file, beside always giving the same answer."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from fasttree.cli.scoring import Evaluation, evaluate
+from fasttree.cli.training import TrainingData
+from fasttree.export.values import word_number, word_value
+from fasttree.model.scores import Scores, scores_of
+
+
+@dataclass(frozen=True)
+class Summary:
+    scores: Scores
+    headline: str  # the key of the measure that is told first
+    guess: str  # the constant answer that it is compared with, in words
+
+    @property
+    def measure(self) -> str:
+        """As --json names it."""
+        is_weighted = self.headline == "accuracy" and self.scores["weighted"]
+        return (
+            "weighted accuracy"
+            if is_weighted or self.headline == "class_weighted_accuracy"
+            else self.headline
+        )
+
+    @property
+    def score(self) -> float:
+        return self.scores["measures"][self.headline] or 0.0
+
+    @property
+    def baseline(self) -> float:
+        return self.scores["baselines"][self.headline] or 0.0
+
+
+def summarise(model: Any, data: TrainingData, test: Evaluation | None) -> Summary:
+    """By the test file, or else by the folds, or else by the training rows."""
+    if test is not None:
+        scores = scores_of(test.tally, "test", test.is_weighted)
+    elif (scores := getattr(model, "scores_", None)) is None:  # type: ignore[assignment]
+        found = evaluate(model, [(data.X, data.y[0], data.weights)])
+        scores = scores_of(found.tally, "training", found.is_weighted)
+
+    fitted, is_by_folds = model.model_, scores["on"] == "cross-validation"
+    if fitted.classes is None:
+        is_absolute = fitted.criterion == "absolute_error"
+        guess = f"the {'median' if is_absolute else 'mean'}, {word_number(model.tree_.value[0])},"
+        return Summary(scores, "mae" if is_absolute and is_by_folds else "rmse", guess)
+    for headline in ("cost", "class_weighted_accuracy"):
+        if is_by_folds and scores["measures"].get(headline) is not None:
+            return Summary(scores, headline, "the best single answer")
+    commonest = fitted.without_class_weights(fitted.class_weights).argmax()
+    return Summary(scores, "accuracy", word_value(fitted.classes[commonest]))

@@ -1,0 +1,186 @@
+"""A file as the commands learn from it: its columns, target and weights, and what was left out."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fasttree.cli.arguments import file_options
+from fasttree.cli.identifiers import why_identifier
+from fasttree.cli.task import TaskWish, is_numeric, settle_task
+from fasttree.data.files.arrays import first_true
+from fasttree.data.files.names import find_name
+from fasttree.data.files.options import quoted
+from fasttree.data.files.source import Source
+from fasttree.data.files.whole import Roles, read_whole
+from fasttree.data.files.writing import number_array
+from fasttree.data.threads import map_on_threads
+
+_ROWS_SAMPLED = 5000
+_LINKS = {"group": "it groups the rows", "time": "it orders the folds (--use keeps it)"}
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    X: pa.Table
+    y: pa.Table  # of one column, which tells the model the target's name
+    weights: pa.ChunkedArray | None
+    weight_name: str | None
+    groups: pa.ChunkedArray | None
+    times: pa.ChunkedArray | None
+    task: str  # classification or regression
+    task_reason: str
+    left_out: dict[str, str]  # columns, each with the reason
+    n_blank_targets: int  # rows left out
+
+    def sample(self) -> tuple[pa.Table, pa.ChunkedArray]:
+        return _sample(self.X, self.y[0])
+
+
+def file_roles(arguments: argparse.Namespace) -> Roles:
+    """A group is a name, whatever it looks like. A column that another flag needs is read though ignored."""
+    group, time = getattr(arguments, "group", None), getattr(arguments, "time", None)
+    needed = {name.casefold() for name in (group, time) if name}
+    ignore = [name for name in arguments.ignore if name.casefold() not in needed]
+    return Roles(arguments.target, [*arguments.categorical, *filter(None, [group])], ignore)
+
+
+def read_training_data(
+    source: Source, arguments: argparse.Namespace, wish: TaskWish, n_threads: int
+) -> TrainingData:
+    table, roles = read_whole(source, file_options(arguments), file_roles(arguments), n_threads)
+    table = _contiguous(table, n_threads)
+    pa.default_memory_pool().release_unused()
+    return training_data(table, roles, source.name, table.column_names, arguments, wish)
+
+
+def training_data(
+    table: pa.Table,
+    roles: Roles,
+    file_name: str,
+    suspects: Sequence[str],
+    arguments: argparse.Namespace,
+    wish: TaskWish,
+) -> TrainingData:
+    """Cells are read only in the columns that flags name, and the `suspects`, which may be identifiers."""
+    target, names = str(roles.target), table.column_names
+    special = {
+        role: names[find_name(name, names, file_name)]
+        for role in ("weight", *_LINKS)
+        if (name := getattr(arguments, role, None)) is not None
+    }
+    for role in (role for role, name in special.items() if name == target):
+        raise ValueError(f"Column {quoted(target)} cannot be both the target and the {role}.")
+    weight, time = special.get("weight"), special.get("time")
+    used = {names[find_name(name, names, file_name)] for name in arguments.use}
+    links = {
+        special[role]: why for role, why in _LINKS.items() if role in special and special[role] not in used
+    }
+    columns = {
+        name: column
+        for name, column in zip(names, table.columns, strict=True)
+        if name not in (target, weight, *links)
+    }
+    wanted = {*roles.categorical, *used}
+    identifiers = {
+        name: why
+        for name in suspects
+        if name in columns and name not in wanted and (why := why_identifier(name, table[name]))
+    }
+    if len(identifiers) == len(columns):
+        # A counter that stands alone is the x of a series.
+        identifiers = {
+            name: why for name, why in identifiers.items() if not pa.types.is_integer(columns[name].type)
+        }
+    features = [name for name in columns if name not in identifiers]
+    if not features and (time is None or not isinstance(table, pa.Table)):
+        cause = (
+            "but identifiers; to use one all the same, name it in --use" if columns else "beside the target"
+        )
+        raise ValueError(f"{file_name} has no column to learn from {cause}.")
+
+    is_blank = table[target].is_null(nan_is_null=True)
+    n_blank = pc.sum(is_blank).as_py()
+    if n_blank == table.num_rows:
+        raise ValueError(f"The target {quoted(target)} is blank in every row. Choose another with --target.")
+    if pa.types.is_floating(table[target].type) and pc.any(is_infinite := pc.is_inf(table[target])).as_py():
+        raise ValueError(
+            f"The target {quoted(target)} is infinite in row {first_true(is_infinite) + 1:,}. "
+            "Correct the cell, or make it blank to leave the row out."
+        )
+    if weight is not None:
+        check_weights(weight, table[weight], is_blank)
+    if time is not None:
+        _check_times(time, table[time], is_blank)
+    if n_blank:
+        table = table.filter(pc.invert(is_blank))
+    y, by_role = table[target], {role: table[name] for role, name in special.items()}
+    # A series has only its time. What can be said of its future is one leaf, and a model needs a column.
+    X = table.select(features) if features else pa.Table.from_arrays([pa.nulls(len(y))], names=[time])
+    labels, task, reason = settle_task(target, y, wish, lambda: _sample(X, y))
+    return TrainingData(
+        X=X,
+        y=pa.Table.from_arrays([labels], names=[target]),
+        weights=by_role.get("weight"),
+        weight_name=weight,
+        groups=by_role.get("group"),
+        times=by_role.get("time"),
+        task=task,
+        task_reason=reason,
+        left_out=dict.fromkeys(roles.ignore, "as --ignore asks") | identifiers | links,
+        n_blank_targets=n_blank,
+    )
+
+
+def _sample(X: pa.Table, y: pa.ChunkedArray) -> tuple[pa.Table, pa.ChunkedArray]:
+    drawn = np.random.default_rng(0).choice(len(y), min(len(y), _ROWS_SAMPLED), replace=False)
+    rows = number_array(np.sort(drawn))
+    return X.take(rows), y.take(rows)
+
+
+def _contiguous(table: pa.Table, n_threads: int) -> pa.Table:
+    """Each numeric column as one array. A fit would otherwise hold such copies beside the file's chunks."""
+
+    def joined(column: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+        return column.combine_chunks() if column.num_chunks > 1 and is_numeric(column) else column
+
+    return pa.Table.from_arrays(map_on_threads(joined, table.columns, n_threads), schema=table.schema)
+
+
+def _check_times(name: str, times: pa.ChunkedArray, is_left_out: pa.ChunkedArray) -> None:
+    if not (is_numeric(times) or pa.types.is_temporal(times.type)):
+        raise ValueError(
+            f"Column {quoted(name)} holds neither dates nor numbers. Choose another with --time."
+        )
+    if pc.any(is_bad := pc.and_not(times.is_null(nan_is_null=True), is_left_out)).as_py():
+        raise ValueError(
+            f"The time in row {first_true(is_bad) + 1:,} of column {quoted(name)} is blank. "
+            "Fill it in, or remove the row."
+        )
+
+
+def check_weights(
+    name: str, weights: pa.ChunkedArray, is_left_out: pa.ChunkedArray, first_row: int = 1
+) -> None:
+    """The estimator checks them too, but does not know the file's row numbers."""
+    if not is_numeric(weights):
+        raise ValueError(
+            f"The weights in column {quoted(name)} are not numbers. Choose another with --weight."
+        )
+    weights = weights.cast(pa.float64(), safe=False)
+    is_good = pc.and_kleene(
+        weights.is_valid(), pc.and_(pc.is_finite(weights), pc.equal(pc.abs(weights), weights))
+    )
+    is_bad = pc.invert(pc.or_(is_good, is_left_out))
+    if pc.any(is_bad).as_py():
+        row = first_true(is_bad)
+        shown = "blank" if weights[row].as_py() is None else f"{weights[row].as_py():g}"
+        raise ValueError(
+            f"The weight in row {row + first_row:,} of column {quoted(name)} is {shown}. "
+            "A weight must be finite and not negative; 0 leaves the row out."
+        )
