@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import fasttree
 from fasttree.cli.summary import Summary
 from fasttree.cli.training import TrainingData
-from fasttree.export.values import word_rate, word_value
+from fasttree.export.values import word_value
 
 _TRIAL_DEPTH = 6
 
@@ -27,7 +27,7 @@ def advise(model: Any, data: TrainingData, summary: Summary) -> list[str]:
     rate = fitted.class_weights[fitted.positive] / fitted.class_weights.sum()
     return [
         f"{word_value(fitted.classes[fitted.positive])} is never the likelier class. To flag the rows "
-        f"whose probability is above the average, {word_rate(rate)}, add --threshold {rate:.2g}."
+        f"whose probability is above the average, add --threshold {rate:.3g}."
     ]
 
 
@@ -47,7 +47,7 @@ def _why_one_leaf(model: Any, data: TrainingData) -> str:
 
     is_cart = hasattr(model, "criterion")
     if not is_cart and splits(fasttree.CARTClassifier(prune="cv", max_depth=_TRIAL_DEPTH)):
-        return "no column tells enough by itself. --algorithm cart finds splits that hold up."
+        return "this algorithm keeps no split. --algorithm cart finds splits that hold up."
     limits = {
         "max_depth": _TRIAL_DEPTH,
         "class_weight": None,

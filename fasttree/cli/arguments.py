@@ -87,7 +87,7 @@ def build_parser() -> argparse.ArgumentParser:
         choices=("prediction", "probability", "leaf"),
         help="what the SQL gives; the probability is that of the positive class",
     )
-    show.add_argument("--by-lift", action="store_true", help="list the rules from the highest risk down")
+    show.add_argument("--by-lift", action="store_true", help="list the rules from the highest lift down")
     _add_output_flag(show)
 
     explain = command("explain", "list the tests that one row passes", "MODEL DATA --row N")

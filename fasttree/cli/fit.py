@@ -116,6 +116,8 @@ def _leak_notes(
     head = first_rows(source, arguments.ignore) if data.groups is None and model.get_depth() else None
     if (group := head and leaks.likely_group(head)) is not None:
         notes.append(leaks.group_note(group))
+    if summary.scores["on"] == "training" and (data.groups is not None or data.times is not None):
+        notes.append("This score is on the training rows. To have it on held-out ones, add --prune cv.")
     if data.times is None:
         notes += leaks.date_notes(schema, importances)
     giveaway = leaks.giveaway(schema, importances, summary, data.y.num_rows, model.get_n_leaves())

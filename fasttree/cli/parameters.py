@@ -41,7 +41,7 @@ HELP = {
     "verbose": "show progress; default: if standard error is a terminal",
     "class_weight": "balanced, or CLASS=WEIGHT,…",
     "costs": "TRUE:PREDICTED=COST,…",
-    "cv_score": "how the folds are scored: brier (the default), log_loss or error",
+    "cv_score": "how the folds are scored: brier (the default), log_loss (for a rare class) or error",
     "smoothing": "rows with the parent's class shares added to each node; default: chosen by the folds",
     "positive": "the class of interest; default: the rarer of two",
     "threshold": "the probability from which the positive class is the answer",

@@ -106,7 +106,7 @@ class TreeClassifier(TreeEstimator):
         return Task(Target(codes, len(classes), weights), classes, factors, costs, positive, threshold)
 
     def _fold_settings(self) -> dict[str, Any]:
-        automatic = "error" if self.costs else "brier"
+        automatic = "error" if self.costs else "auto"
         return {
             "cv_score": automatic if self.cv_score == "auto" else self.cv_score,
             "smoothing": None if isinstance(self.smoothing, str) else float(self.smoothing),

@@ -39,6 +39,10 @@ def sketch(model: Model, max_leaves: int | None) -> Sketch:
         palette = Palette(answers)
         boxes = outline(answers, palette, max_leaves)
         notes = fold_note(model, boxes) + blank_notes(model) + threshold_notes(model)
+        if model.classes is not None and model.positive is not None and len(boxes) > 1:
+            notes.append(
+                f"The darker a box, the higher its rate of {word_value(model.classes[model.positive])}."
+            )
         if len(model.tree.splits.term_column):
             notes.append("≈ marks a rounded number. The tree as text has every digit.")
         return Sketch(boxes, palette.legend, notes)

@@ -19,13 +19,12 @@ from fasttree.learning.c50.learner import learn_c50
 from fasttree.learning.c50.tree import grow_c50
 from fasttree.learning.cart import grow_cart
 from fasttree.learning.id3 import grow_id3
-from fasttree.learning.limits import total_weight
 from fasttree.learning.pessimism import prune_errors, with_mean_weight_from_one
 from fasttree.learning.settings import Learned, Settings
 from fasttree.model.tree import Tree
 from fasttree.pruning.copies import find_copies
 from fasttree.pruning.cost_complexity import prune_at
-from fasttree.pruning.cross_validation import SMOOTHINGS, Judging, cross_validate
+from fasttree.pruning.cross_validation import choose_judging, cross_validate
 from fasttree.pruning.folds import Fold, RowLinks, counted_rows, hold_out, make_folds, only_rows
 from fasttree.pruning.held_out import HeldOut
 from fasttree.pruning.validated import reduce_error, stop_early
@@ -105,11 +104,9 @@ def _prune_by_cross_validation(source: Source, target: Target, settings: Setting
 
     jobs: list[Callable[[Progress], Any]] = [grow_whole, *(partial(grow_fold, fold) for fold in folds)]
     tree, *held_out = run_together(jobs, n_at_once, settings.progress)
-    smoothings = [settings.smoothing or 0.0]
-    if settings.smoothing is None:
-        smoothings = [n_rows * total_weight(target) / len(counted_rows(target)) for n_rows in SMOOTHINGS]
-    judging = Judging(
-        settings.cv_score, smoothings, STANDARD_ERRORS[str(settings.prune)], settings.has_row_weights
+    n_errors = STANDARD_ERRORS[str(settings.prune)]
+    judging = choose_judging(
+        target, settings.cv_score, settings.smoothing, n_errors, settings.has_row_weights
     )
     return Learned(*cross_validate(tree, held_out, settings.meaning, judging))
 

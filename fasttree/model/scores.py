@@ -27,10 +27,10 @@ class ClassTally:
 
     def __init__(self, meaning: Meaning, class_weights: np.ndarray) -> None:
         self.meaning, self.class_weights = meaning, class_weights
-        self.prior = meaning.without_class_weights(class_weights)
-        self.prior = self.prior / self.prior.sum()
+        self.prior = self._fold_prior = self._shares(class_weights)
         self.confusion: Counter[tuple[int, int]] = Counter()  # weights by true and predicted class
-        self._log_loss = 0.0
+        self._log_loss = self._baseline_log_loss = 0.0
+        self._baseline_ranking: list[np.ndarray] = []
         self._rankings: list[list[np.ndarray]] = [[]]  # by fold and batch; see `_ranking`
 
     def add(
@@ -42,14 +42,23 @@ class ClassTally:
             self.confusion[divmod(pair, n_classes)] += weight
         of_truth = probabilities[np.arange(len(truths)), truths % n_classes] * (truths < n_classes)
         self._log_loss += _log_loss(of_truth, weights)
+        self._baseline_log_loss += _log_loss(
+            np.append(self._fold_prior, 0).take(truths, mode="clip"), weights
+        )
         if positive is not None:
             is_positive = truths == positive
             batch = probabilities[:, positive], weights * is_positive, weights * ~is_positive
             self._rankings[-1].append(_ranking([np.array(batch)]))
+            self._baseline_ranking.append(np.vstack([self._fold_prior[positive], *map(np.sum, batch[1:])]))
 
-    def start_fold(self) -> None:
-        """Rows that different trees answered are not ranked against each other in the AUC."""
+    def start_fold(self, class_weights: np.ndarray) -> None:
+        """A fold has its own one leaf, and the AUC does not rank its rows against another fold's."""
+        self._fold_prior = self._shares(class_weights)
         self._rankings.append([])
+
+    def _shares(self, class_weights: np.ndarray) -> np.ndarray:
+        weights = self.meaning.without_class_weights(class_weights)
+        return weights / weights.sum()
 
     def totals(self, axis: int) -> Counter[int]:
         """The weight of each true class (axis 0) or of each predicted one (axis 1)."""
@@ -83,10 +92,9 @@ class ClassTally:
         found = self._measure_answers(
             truths, weights, self.prior.argmax(0, keepdims=True), by_weight, by_cost
         )
-        of_truth = np.append(self.prior, 0).take(truths, mode="clip")
-        found["log_loss"] = _log_loss(of_truth, weights) / weights.sum().item()
+        found["log_loss"] = self._baseline_log_loss / weights.sum().item()
         if self.meaning.positive is not None:
-            found |= {"auc": 0.5, "average_precision": totals[self.meaning.positive] / weights.sum().item()}
+            found |= {"auc": 0.5, "average_precision": _average_precision(_ranking(self._baseline_ranking))}
         return found
 
     def _measure_answers(

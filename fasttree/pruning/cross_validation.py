@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttree._kernels.nodes import surviving_nodes
+from fasttree.data.schema import Target
 from fasttree.model.meaning import Meaning
 from fasttree.model.scores import ClassTally, QuantityTally, Scores, scores_of
 from fasttree.model.tree import Tree
@@ -20,11 +21,15 @@ from fasttree.pruning.cost_complexity import (
     sums_along,
     sums_by_step,
 )
+from fasttree.pruning.folds import counted_rows
 from fasttree.pruning.held_out import Benefits, HeldOut
 
 SMOOTHINGS = (0.5, 2.0, 8.0, 32.0)  # in rows of mean weight
 # Smoothing makes a needless split nearly free, so a score of the probabilities has a long flat bottom.
 NOISE = 0.1  # standard errors
+_RARE_SHARE = 0.1  # of the weight, below which one of two classes is rare
+_RARE_SMOOTHING = 4  # times as much
+_FEW_ROWS = 5
 
 
 @dataclass(frozen=True)
@@ -32,7 +37,31 @@ class Judging:
     score: str  # brier, log_loss or error, which for a quantity is the squared or absolute one
     smoothings: Sequence[float]  # to choose from
     n_standard_errors: float  # by which a smaller tree may be worse than the best
+    noise: float  # the least of those, for a score of the probabilities
     weighted: bool  # the user gave weights
+
+
+def choose_judging(
+    target: Target, score: str, smoothing: float | None, n_standard_errors: float, weighted: bool
+) -> Judging:
+    """Settle the score "auto" and the smoothing None.
+
+    The Brier score keeps accuracy best. But it hardly tells a risk of 1% from one of 5%, so a rare class is
+    judged by log loss. It is also smoothed more, as a few imaginary rows hold next to nothing of it; and if
+    it has only a few rows, luck may favour a tree by more.
+    """
+    rows, is_rare, noise = counted_rows(target), False, NOISE
+    weights = np.ones(len(rows)) if target.weights is None else target.weights[rows]
+    if target.n_classes == 2:
+        by_class = np.bincount(target.values[rows], weights, minlength=2)
+        if is_rare := bool(by_class.min() < _RARE_SHARE * by_class.sum()):
+            n_rare = int(np.count_nonzero(target.values[rows] == by_class.argmin()))
+            noise = max(NOISE, _FEW_ROWS / max(n_rare, _FEW_ROWS))
+    if score == "auto":
+        score = "log_loss" if is_rare else "brier"
+    unit = float(weights.mean()) * (_RARE_SMOOTHING if is_rare else 1)
+    smoothings = [unit * n_rows for n_rows in SMOOTHINGS] if smoothing is None else [smoothing]
+    return Judging(score, smoothings, n_standard_errors, noise, weighted)
 
 
 class Validated(NamedTuple):
@@ -48,10 +77,24 @@ class Curve(NamedTuple):
     mean: np.ndarray
     standard_error: np.ndarray
 
-    def smallest_within(self, n_standard_errors: float) -> int:
+    def limit(self, n_standard_errors: float) -> float:
+        """The loss up to which a tree is as good as the best."""
         best = self.mean.argmin()
-        limit = self.mean[best] + n_standard_errors * self.standard_error[best] + 1e-12 * self.mean[-1]
-        return int(np.flatnonzero(self.mean <= limit)[-1])
+        return float(self.mean[best] + n_standard_errors * self.standard_error[best] + 1e-12 * self.mean[-1])
+
+    def smallest_within(self, limit: float) -> int:
+        """The tree's place on the path, or -1 if there is none."""
+        return int(np.flatnonzero(self.mean <= limit).max(initial=-1))
+
+
+def _smallest_good_tree(curves: list[Curve], n_standard_errors: float) -> tuple[int, int]:
+    """The place of the smallest tree that is as good as the best under any smoothing, and of its smoothing.
+
+    The two are chosen together, since heavy smoothing can win by a hair with many splits that change little.
+    """
+    limit = min(curves, key=lambda curve: curve.mean.min()).limit(n_standard_errors)
+    chosen = max(curve.smallest_within(limit) for curve in curves)
+    return chosen, int(np.argmin([curve.mean[chosen] for curve in curves]))
 
 
 def cross_validate(tree: Tree, folds: list[HeldOut], meaning: Meaning, judging: Judging) -> Validated:
@@ -76,9 +119,8 @@ def cross_validate(tree: Tree, folds: list[HeldOut], meaning: Meaning, judging: 
         score = "brier" if judging.score == "error" else judging.score  # errors hardly notice the smoothing
         benefits = [fold.probability_benefits(score, judging.smoothings) for fold in folds]
         curves = [curve_of([each[index] for each in benefits]) for index in range(len(judging.smoothings))]
-        smoothing, scored = min(
-            zip(judging.smoothings, curves, strict=True), key=lambda pair: pair[1].mean.min()
-        )
+        chosen, best = _smallest_good_tree(curves, max(judging.n_standard_errors, judging.noise))
+        smoothing, scored = judging.smoothings[best], curves[best]
     folds = [replace(fold, tree=fold.tree.smoothed(smoothing)) for fold in folds]
     errors = curve_of([fold.error_benefits(meaning) for fold in folds])
     results = {
@@ -88,13 +130,12 @@ def cross_validate(tree: Tree, folds: list[HeldOut], meaning: Meaning, judging: 
         "standard_error": errors.standard_error,
     }
     if scored is None or judging.score == "error":
-        chosen = errors.smallest_within(judging.n_standard_errors)
+        chosen = errors.smallest_within(errors.limit(judging.n_standard_errors))
     else:
         results |= {
             f"mean_{judging.score}": scored.mean,
             f"{judging.score}_standard_error": scored.standard_error,
         }
-        chosen = scored.smallest_within(max(judging.n_standard_errors, NOISE))
 
     tree = prune_at(tree, float(alphas[chosen])).smoothed(smoothing)
     tally: ClassTally | QuantityTally

@@ -87,13 +87,14 @@ class HeldOut:
         """Tally what the rows are told once each node has been pruned into its survivor."""
         starts, nodes, shares = self.ends.starts, survivors[self.ends.nodes], self.ends.shares
         if isinstance(tally, QuantityTally):
+            tally.guess = float(self.tree.value[0])
             tally.add(
                 np.add.reduceat(self.tree.value[nodes] * shares, starts[:-1]), self.truths, self.weights
             )
             return
         meaning, predictor = tally.meaning, _predictor(self.tree, tally.meaning.schema)
         weights = self.weights * meaning.without_class_weights(np.ones(self.tree.n_classes))[self.truths]
-        tally.start_fold()
+        tally.start_fold(self.tree.class_weights(np.zeros(1, np.intp))[0])
         for rows in _batches(len(self.truths), self.tree.n_classes):
             own_starts, items = take_runs(starts, rows)
             probabilities = predictor.mix_classes(Paths(own_starts, nodes[items], shares[items]))
