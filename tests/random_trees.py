@@ -99,7 +99,7 @@ def build_model(root, schema=SCHEMA, classes=("no", "yes"), costs=None):
         class_index=np.array([index for pairs in present for index, _ in pairs], np.int32),
         class_weight=np.array([weight for pairs in present for _, weight in pairs], float),
     )
-    return TreeModel(tree, schema, np.array(classes) if classes else None, costs)
+    return TreeModel(tree, schema=schema, classes=np.array(classes) if classes else None, costs=costs)
 
 
 def _splits(splits):

@@ -118,14 +118,20 @@ def test_an_infinite_target_is_named_by_its_row(run):
     assert "'y' is infinite in row 3" in run("fit data.csv --target y").err
 
 
-def test_a_rare_class_that_leaves_one_leaf_names_the_flag(run):
+def test_a_rare_class_gets_its_split_and_a_threshold_that_flags_it(run):
     rng = np.random.default_rng(0)
     x = rng.integers(0, 10, 2000)
     write("rare.csv", "x,y", zip(x, np.where(rng.random(2000) < 0.15 * (x > 7), "fraud", "ok"), strict=True))
-    assert "--class-weight balanced" in run("fit rare.csv --target y").out
+    plain = run("fit rare.csv --target y").out
+    assert "x <= 7.5: ok (1,581 rows, 100%" in plain
+    assert ": fraud (" not in plain
+    assert "add --threshold 0.036" in plain
+    flagging = run("fit rare.csv --target y --threshold 0.036").out
+    assert re.search(r"Recall for fraud +100.0%", flagging)
     weighted = run("fit rare.csv --target y --class-weight balanced").out
-    assert "x <= 7" in weighted
+    assert "x <= 7.5: ok (1,581 rows, 100%" in weighted
     assert "Weighted accuracy" in weighted
+    assert "single answer scores 50.0%" in weighted
 
 
 def test_chinese_text_lines_up(run):
@@ -139,14 +145,29 @@ def test_json(run):
     write("test.csv", "income,zip,repaid", [(90, 10115, "yes"), (10, 10115, "yes"), (10, 20095, "NO")] * 2)
     record = json.loads(run("fit loans.csv --target repaid --test test.csv --json -o model.json").out)
     assert [record[key] for key in ("task", "rows", "leaves", "depth")] == ["classification", 90, 3, 2]
-    assert record["test"] == {"accuracy": 4 / 6} == json.loads(run("evaluate model.json test.csv --json").out)
+    assert record["test"] == json.loads(run("evaluate model.json test.csv --json").out)
+    rich, poor = fasttree.load("model.json").predict_proba(
+        pa.table({"income": [90, 10], "zip": ["10115"] * 2})
+    )
+    assert record["test"] == pytest.approx(
+        {
+            "accuracy": 4 / 6,
+            "log_loss": -np.log([rich[1], poor[1], poor[0]]).mean(),
+            "auc": 0.75,
+            "average_precision": 0.5,
+            "precision": 0.5,
+            "recall": 1,
+        }
+    )
 
 
 @pytest.mark.parametrize(
     ("values", "flags", "task"),
     [
-        (range(20), "", "classification"),
-        (range(21), "", "regression"),
+        (range(7), "", "classification"),
+        (range(20), "", "regression"),
+        (range(0, 200, 10), "", "classification"),
+        (range(0, 210, 10), "", "regression"),
         ([0.5, 1], "", "regression"),
         ([0.5, 1], "--task classification", "classification"),
         ([0, 1], "--task regression", "regression"),
@@ -160,7 +181,10 @@ def test_the_task_follows_the_target(run, values, flags, task):
     )
     assert [float(each) for each in run("predict m.json data.csv").predictions] == [*values] * 3
     scores = json.loads(run("evaluate m.json data.csv --json").out)
-    assert scores in ({"accuracy": 1}, {"rmse": 0, "mae": 0, "r2": 1})
+    perfect = {"accuracy": 1, "log_loss": 0}
+    if len(values) == 2:
+        perfect |= dict.fromkeys(["auc", "average_precision", "precision", "recall"], 1)
+    assert scores == (perfect if task == "classification" else {"rmse": 0, "mae": 0, "r2": 1})
 
 
 def test_identifiers(run):
@@ -275,8 +299,12 @@ def test_many_batches_keep_their_order(run, model, suffix, monkeypatch):
     pyarrow.parquet.write_table(pa.table(table), "new.parquet")
     rows = run(f"predict model.json new.{suffix} --keep id --proba").rows
     assert list(rows[0]) == ["id", "prediction", "probability_no", "probability_yes"]
+    shares = fasttree.load("model.json").predict_proba(pa.table(table | {"zip": ["10115"] * len(incomes)}))[
+        :, 1
+    ]
+    assert shares == pytest.approx(1.0 * (incomes > 50), abs=0.01)
     assert [(int(row["id"]), row["prediction"] == "yes", float(row["probability_yes"])) for row in rows] == [
-        (row, income > 50, income > 50) for row, income in enumerate(incomes)
+        (row, income > 50, shares[row]) for row, income in enumerate(incomes)
     ]
 
 
@@ -295,7 +323,7 @@ def test_confusion_matrix(run, model):
     write("test.csv", "income,repaid,zip", [(*row, 10115) for row in rows])
     _, out, err = run("evaluate model.json test.csv")
     assert "Accuracy 71.4% on 7 rows" in out
-    assert [line.split() for line in out.splitlines()[-3:]] == [
+    assert [line.split() for line in out.split("\n\n")[1].splitlines()[1:]] == [
         ["no", "2", "1", "0", "3", "66.7%", "66.7%"],
         ["yes", "0", "3", "0", "3", "75.0%", "100.0%"],
         ["maybe", "1", "0", "0", "1", "-", "0.0%"],

@@ -88,6 +88,8 @@ def assert_same(remote, local):
     assert remote.schema_ == local.schema_
     assert remote.to_text() == local.to_text()
     assert str(getattr(remote, "cv_results_", None)) == str(getattr(local, "cv_results_", None))
+    assert getattr(remote, "scores_", None) == getattr(local, "scores_", None)
+    assert remote.tree_.smoothing == local.tree_.smoothing
     assert np.array_equal(remote.tree_.weight, local.tree_.weight)
     assert np.array_equal(remote.tree_.impurity, local.tree_.impurity)
 
@@ -154,6 +156,40 @@ def test_flights_gives_the_local_tree(workers, count, shared):
         for each in (table, dd.from_pandas(table, 4))
     )
     assert_same(remote, local)
+
+
+@pytest.mark.parametrize("links", [["groups"], ["times"], ["groups", "times"]], ids="+".join)
+@pytest.mark.parametrize(
+    "model",
+    [
+        CARTClassifier(prune="cv", cv=2, max_depth=3),
+        CARTRegressor(prune="reduced-error", max_depth=3),
+    ],
+    ids=repr,
+)
+def test_groups_and_times_give_the_local_tree_and_scores(workers, model, links):
+    def linked_fit(table, links):
+        by_row = {"groups": table["family"], "times": table["day"]}
+        X = table[["size", "colour", "count", "town"]]
+        y = table["amount" if isinstance(model, CARTRegressor) else "label"]
+        return type(model)(**model.get_params()).fit(X, y, **{name: by_row[name] for name in links})
+
+    table = mixed().assign(family=[f"family {row * 7 % 45}" for row in range(600)])
+    local, unlinked = linked_fit(table, links), linked_fit(table, [])
+    assert_same(linked_fit(spread(table), links), local)
+    if model.prune == "cv":
+        assert local.scores_ != unlinked.scores_
+    else:
+        assert local.to_text() != unlinked.to_text()
+
+
+def test_copies_in_other_partitions_are_found_as_on_one_machine(workers):
+    table = pd.concat([mixed(400), mixed(400)[::2]], ignore_index=True)
+    models = []
+    for each in spread(table), table:
+        with pytest.warns(UserWarning, match="200 of the 600 rows are copies"):
+            models.append(fit(CARTClassifier(prune="cv", cv=2, max_depth=3), each))
+    assert_same(*models)
 
 
 def test_the_target_may_be_local_or_partitioned_otherwise(workers):
@@ -264,6 +300,7 @@ def files(tmp_path, monkeypatch):
     [
         ("csv", "--target label --ignore amount --weight weight --prune none --fold-case"),
         ("parquet", "--target amount --ignore label --prune reduced-error --categorical count"),
+        ("csv", "--target amount --ignore label --cv 3 --group town --time day"),
     ],
 )
 def test_the_command_reads_parts_as_one_file(client, workers, files, capsys, tmp_path, suffix, flags):

@@ -120,7 +120,7 @@ def test_the_pages_tree_folds_and_unfolds(show):
     lines = page.locator(".node")
     assert lines.count() == 7
     lines.nth(2).click()
-    assert lines.locator(".condition").all_inner_texts() == ["all rows", "width <= 0", "width > 0"]
+    assert lines.locator(".condition").all_inner_texts() == ["all rows", "width <= 0.5", "width > 0.5"]
     lines.nth(2).press("Enter")
     assert lines.count() == 5
     page.click("#fold")
@@ -133,7 +133,7 @@ def test_the_page_has_rules_importances_and_the_pruning_curve(show):
     model = build_model(staircase_root(3))
     curve = {"n_leaves": [4, 2, 1], "mean_error": [0.2, 0.1, 0.5], "standard_error": [0.02, 0.01, 0.03]}
     page = show(to_html(model, curve))
-    assert page.locator("#rules td:first-child").all_inner_texts()[1] == "0 < width <= 1"
+    assert page.locator("#rules td:first-child").all_inner_texts()[1] == "0.5 < width <= 1.5"
     assert page.locator("#importances td").all_inner_texts() == ["width", "100%", ""]
     heights = [float(point.split(",")[1]) for point in page.get_attribute("polyline", "points").split()]
     assert heights[0] < heights[2] < heights[1]

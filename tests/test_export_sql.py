@@ -2,6 +2,7 @@ import datetime
 import math
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from databases import open_database
 from hypothesis import given, settings
@@ -19,6 +20,7 @@ from random_trees import (
     staircase_root,
 )
 
+from fasttree import C45Classifier, C50Classifier, CARTClassifier, CARTRegressor, ID3Classifier
 from fasttree.data.schema import NUMBER, ColumnType, Kind, Schema
 from fasttree.export.sql import to_sql
 from fasttree.model.splits import OBLIQUE
@@ -198,3 +200,114 @@ def test_sqlite_reads_numbers_from_an_imported_csv():
 def test_an_unknown_dialect_is_refused():
     with pytest.raises(ValueError, match=r"'sqlite', 'duckdb' or 'postgres'.*oracle"):
         to_sql(build_model(Node()), "oracle")
+
+
+LOAN_TYPES = {"age": DOUBLE, "debt": DOUBLE, "job": "TEXT"}
+TREES = [
+    CARTClassifier(prune="cv"),
+    CARTClassifier(max_depth=4, smoothing=7, class_weight="balanced"),
+    CARTClassifier(max_depth=4, smoothing=7, missing="surrogate"),
+    CARTClassifier(max_depth=4, smoothing=7, missing="fractional"),
+    ID3Classifier(max_depth=2, smoothing=3),
+    C45Classifier(),
+    C45Classifier(smoothing=5),
+]
+VOTERS = [C50Classifier(trials=3), C50Classifier(rules=True), C50Classifier(rules=True, trials=3)]
+
+
+def loans(seed, n_rows, n_classes=2, jobs=("clerk", "cook", "nurse", "pilot")):
+    rng = np.random.default_rng(seed)
+    age, debt, job = (
+        rng.integers(18, 70, n_rows) * 1.0,
+        rng.random(n_rows),
+        rng.integers(len(jobs), size=n_rows),
+    )
+    cells = [pa.array(column, mask=rng.random(n_rows) < 0.15) for column in (age, debt, np.array(jobs)[job])]
+    risk = 2 * debt - age / 40 + job % 2 + rng.normal(0, 0.3, n_rows)
+    classes = np.array(["paid", "late", "won't"])[np.digitize(risk, [0.7] if n_classes == 2 else [0, 0.7])]
+    return pa.table(cells, names=list(LOAN_TYPES)), classes
+
+
+NEW_LOANS = loans(1, 60, jobs=("clerk", "cook", "nurse", "pilot", "unseen"))[0]
+
+
+def fitted(model, n_classes=2, **options):
+    model = type(model)(**model.get_params() | options).fit(*loans(0, 300, n_classes))
+    assert model.get_n_leaves() > 2
+    assert len(getattr(model, "estimators_", [model])) == getattr(model, "trials", 1)
+    return model
+
+
+def on_new_loans(database, model, **options):
+    rows = [list(row.values()) for row in NEW_LOANS.to_pylist()]
+    return database.evaluate(model.to_sql(database.dialect, **options), LOAN_TYPES, rows)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("model", TREES + VOTERS, ids=repr)
+def test_probabilities_equal_predict_proba(database, model, n_classes):
+    model = fitted(model, n_classes)
+    assert on_new_loans(database, model) == model.predict(NEW_LOANS).tolist()
+    for label, expected in zip(model.classes_, model.predict_proba(NEW_LOANS).T, strict=True):
+        found = on_new_loans(database, model, output="probability", positive=label)
+        assert set(map(type, found)) == {float}
+        assert found == pytest.approx(expected, abs=1e-12)
+
+
+@pytest.mark.parametrize(("positive", "place"), [(None, 0), ("paid", 1)])
+def test_the_probability_is_by_default_that_of_the_models_positive_class(database, positive, place):
+    model = fitted(CARTClassifier(max_depth=3), positive=positive)
+    expected = model.predict_proba(NEW_LOANS)[:, place]
+    assert on_new_loans(database, model, output="probability") == pytest.approx(expected, abs=1e-12)
+
+
+@pytest.mark.parametrize("model", TREES, ids=repr)
+def test_leaves_equal_apply(database, model):
+    model = fitted(model, 3)
+    assert on_new_loans(database, model, output="leaf") == model.apply(NEW_LOANS).tolist()
+
+
+def test_a_regression_trees_leaves_equal_apply(database):
+    X, y = loans(0, 300)
+    model = CARTRegressor(max_depth=4, missing="fractional").fit(X, (y == "late") * 2.5)
+    assert on_new_loans(database, model, output="leaf") == model.apply(NEW_LOANS).tolist()
+
+
+@pytest.mark.parametrize("model", TREES + VOTERS, ids=repr)
+def test_a_threshold_decides_as_in_predict(database, model):
+    model = fitted(model, threshold=0.2)
+    assert on_new_loans(database, model) == model.predict(NEW_LOANS).tolist()
+    shares = model.predict_proba(NEW_LOANS)[:, 1]
+    met_exactly = float(np.sort(shares[(shares > 0) & (shares < 1)])[2])
+    model = model.with_threshold(met_exactly, "paid")
+    expected = np.where(shares >= met_exactly - 1e-13, "paid", "late").tolist()
+    assert on_new_loans(database, model) == model.predict(NEW_LOANS).tolist() == expected
+
+
+@pytest.mark.parametrize("model", [CARTClassifier(), C45Classifier(), *VOTERS], ids=repr)
+def test_a_model_without_a_split_has_every_output(database, model):
+    X = pa.table({"age": [1.0] * 10})
+    model = type(model)(**model.get_params() | {"threshold": 0.3}).fit(X, [True] * 3 + [False] * 7)
+    assert on_new_loans(database, model) == model.predict(NEW_LOANS).tolist()
+    expected = model.predict_proba(NEW_LOANS)[:, 1]
+    assert on_new_loans(database, model, output="probability") == pytest.approx(expected, abs=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "message"),
+    [
+        (CARTClassifier(), {"output": "proba"}, "output is 'proba', and must be .*'probability', 'leaf'"),
+        (CARTClassifier(), {"output": "probability"}, r"Say which class.*positive=.*\[0, 1, 2\]"),
+        (CARTClassifier(), {"output": "probability", "positive": 7}, r"7, which is not a class.*0, 1, 2"),
+        (CARTClassifier(), {"output": "probability", "positive": [1]}, "not a class"),
+        (CARTClassifier(), {"positive": 1}, 'positive names the class of output="probability"'),
+        (CARTClassifier(), {"output": "leaf", "positive": 1}, "positive names the class"),
+        (CARTRegressor(), {"output": "probability"}, "numbers, which have no probabilities"),
+        (CARTRegressor(), {"output": "probability", "positive": 1}, "no positive class"),
+        (C50Classifier(rules=True), {"output": "leaf"}, 'output="leaf"'),
+    ],
+)
+def test_an_output_that_the_model_lacks_is_refused(model, options, message):
+    model.fit(np.arange(30.0)[:, None], np.arange(30) // 10)
+    with pytest.raises(ValueError, match=message):
+        model.to_sql(**options)

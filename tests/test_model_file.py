@@ -150,7 +150,8 @@ def test_parameters_and_cross_validation_results_are_kept(path):
         (lambda text: "", "cut short"),
         (lambda text: '{"a":' + "[" * 100_000, "cut short"),
         (lambda text: "{}", "not a fasttree model"),
-        (lambda text: text.replace('"version":1', '"version":2'), "version 2"),
+        (lambda text: text.replace('"version":2', '"version":3'), "version 3.*reads versions 1 to 2"),
+        (lambda text: text.replace('"version":2', '"version":0'), "version 0"),
         (lambda text: text.replace('"width"', '"height"'), "edited"),
     ],
 )

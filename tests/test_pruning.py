@@ -69,9 +69,13 @@ def test_the_path_is_scikit_learns():
 @pytest.mark.parametrize(
     ("model", "n_classes", "loss"),
     [
-        (CARTClassifier(category_penalty=False), 3, lambda truth, answer: 1.0 * (truth != answer)),
         (
-            CARTClassifier(category_penalty=False, costs={(1, 0): 4}),
+            CARTClassifier(category_penalty=False, cv_score="error", smoothing=0),
+            3,
+            lambda truth, answer: 1.0 * (truth != answer),
+        ),
+        (
+            CARTClassifier(category_penalty=False, costs={(1, 0): 4}, smoothing=0),
             2,
             lambda truth, answer: 4.0 * (truth > answer) + (truth < answer),
         ),
