@@ -19,7 +19,7 @@ import dask.dataframe as dd  # noqa: E402
 
 from fasttree import C45Classifier, C50Classifier, CARTClassifier, CARTRegressor, ID3Classifier  # noqa: E402
 from fasttree.cli import main  # noqa: E402
-from fasttree.data.columns import as_columns  # noqa: E402
+from fasttree.data.memory.columns import as_columns  # noqa: E402
 from fasttree.distributed import cluster as waiting  # noqa: E402
 from fasttree.distributed.cluster import Cluster, ClusterError  # noqa: E402
 from fasttree.distributed.parts import agree, type_part  # noqa: E402

@@ -15,10 +15,10 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from fasttree.data import limits
-from fasttree.data.columns import as_columns, conform
-from fasttree.data.conversion import code_values
+from fasttree.data.memory.columns import as_columns, conform
+from fasttree.data.memory.conversion import code_values
+from fasttree.data.memory.target import one_column, read_classes, read_quantities, read_weights
 from fasttree.data.schema import BLANK_CODE, BLANK_INTEGER, UNSEEN_CODE, ColumnType, Kind, Schema
-from fasttree.data.target import one_column, read_classes, read_quantities, read_weights
 
 DAY = datetime.datetime(2024, 3, 1)
 PLAIN = {
@@ -102,7 +102,7 @@ def test_other_number_types_keep_their_values(dtype):
 def test_arrow_columns_need_no_pandas():
     program = """if True:
         import io, sys, pyarrow.csv
-        from fasttree.data.columns import as_columns
+        from fasttree.data.memory.columns import as_columns
         as_columns(pyarrow.csv.read_csv(io.BytesIO(b"a,b,c,d\\n1,x,true,2020-01-01\\n,y,,\\n")))
         print("pandas" in sys.modules)"""
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "False"

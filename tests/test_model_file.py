@@ -15,7 +15,7 @@ from sklearn.model_selection import KFold
 
 import fasttree
 from fasttree import C45Classifier, CARTClassifier, CARTRegressor, ID3Classifier
-from fasttree.data.columns import conform
+from fasttree.data.memory.columns import conform
 from fasttree.model import file as model_file
 from fasttree.model.records import encode_model
 

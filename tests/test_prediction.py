@@ -7,7 +7,7 @@ import pytest
 import random_trees as trees
 from scipy import sparse
 
-from fasttree.data.columns import conform
+from fasttree.data.memory.columns import conform
 from fasttree.data.schema import NUMBER, Columns, ColumnType, Kind, Schema
 from fasttree.model import prediction
 from fasttree.model.importance import column_importances

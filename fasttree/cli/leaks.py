@@ -10,12 +10,12 @@ import pyarrow as pa
 
 from fasttree.cli.identifiers import IDENTIFIER_NAME
 from fasttree.cli.summary import Summary
-from fasttree.data.columns import conform
-from fasttree.data.conversion import as_categories
 from fasttree.data.files.batches import Batch
 from fasttree.data.files.options import quoted
+from fasttree.data.memory.columns import conform
+from fasttree.data.memory.conversion import as_categories
+from fasttree.data.memory.vectors import Vector, read_vector
 from fasttree.data.schema import Kind, Schema
-from fasttree.data.vectors import Vector, read_vector
 from fasttree.export.values import word_share
 from fasttree.growth.local import LocalSource
 from fasttree.pruning.copies import find_copies

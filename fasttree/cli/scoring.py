@@ -11,14 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fasttree.cli.training import check_weights
-from fasttree.data.conversion import as_categories, convert, match_categories
 from fasttree.data.files.batches import Batch, read_batches
 from fasttree.data.files.options import FileOptions, note, quoted
 from fasttree.data.files.source import Source
 from fasttree.data.limits import LARGEST
+from fasttree.data.memory.conversion import as_categories, convert, match_categories
+from fasttree.data.memory.vectors import read_vector
 from fasttree.data.schema import NUMBER, ColumnType, Kind
 from fasttree.data.threads import count_threads
-from fasttree.data.vectors import read_vector
 from fasttree.export.values import word_count
 from fasttree.model.scores import ClassTally, QuantityTally
 

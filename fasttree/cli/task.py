@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 import fasttree
 from fasttree.data.files.options import quoted
-from fasttree.data.target import read_classes
+from fasttree.data.memory.target import read_classes
 
 MOST_NUMERIC_CLASSES = 20
 _FEWEST_STEPS = 8  # with fewer values, even a scale is as well served by classes

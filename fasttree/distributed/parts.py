@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttree.data.columns import as_columns, conform
+from fasttree.data.memory.columns import as_columns, conform
+from fasttree.data.memory.vectors import INTEGER, TIME_UNITS, Vector
 from fasttree.data.schema import Columns, ColumnType, Kind, Schema
-from fasttree.data.vectors import INTEGER, TIME_UNITS, Vector
 from fasttree.distributed.cluster import ClusterError
 
 _CELLS_SAMPLED = 64

@@ -12,7 +12,7 @@ from distributed import get_worker
 from fasttree._kernels.candidates import Candidates
 from fasttree._kernels.frontier import Frontier
 from fasttree._kernels.rules import Rules
-from fasttree.data.conversion import blank_cells
+from fasttree.data.memory.conversion import blank_cells
 from fasttree.data.schema import Columns, Schema
 from fasttree.distributed.parts import Part
 from fasttree.distributed.routes import Packed, pack, positions_of

@@ -13,11 +13,11 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
-from fasttree.data.columns import as_columns, conform
 from fasttree.data.limits import MAX_ROWS
+from fasttree.data.memory.columns import as_columns, conform
+from fasttree.data.memory.sources import is_lazy
+from fasttree.data.memory.target import one_column, read_groups, read_times, read_weights
 from fasttree.data.schema import Columns, Schema, Target
-from fasttree.data.sources import is_lazy
-from fasttree.data.target import one_column, read_groups, read_times, read_weights
 from fasttree.data.threads import count_threads
 from fasttree.estimators import parameters
 from fasttree.estimators.fitted import FittedTree

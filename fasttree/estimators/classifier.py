@@ -9,11 +9,11 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from fasttree.data.conversion import match_categories
 from fasttree.data.limits import check_classes
+from fasttree.data.memory.conversion import match_categories
+from fasttree.data.memory.sources import is_lazy
+from fasttree.data.memory.target import class_factors, one_column, read_classes, read_weights, weigh_classes
 from fasttree.data.schema import Schema, Target
-from fasttree.data.sources import is_lazy
-from fasttree.data.target import class_factors, one_column, read_classes, read_weights, weigh_classes
 from fasttree.estimators.base import Task, TreeEstimator
 from fasttree.estimators.parameters import check_option, cost_matrix, find_positive, resolve_threshold
 from fasttree.model.meaning import rarer_class

@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from fasttree.data.columns import conform
 from fasttree.data.limits import MAX_ROWS
+from fasttree.data.memory.columns import conform
+from fasttree.data.memory.sparse_rows import as_sparse_rows
+from fasttree.data.memory.vectors import is_from
 from fasttree.data.schema import Columns, Schema
-from fasttree.data.sparse_rows import as_sparse_rows
-from fasttree.data.vectors import is_from
 from fasttree.estimators.parameters import NOT_NEGATIVE, check_option, find_positive, one_of, whole
 from fasttree.estimators.protocol import Estimator, NotFittedError, sklearn_exception
 from fasttree.growth.table import Table

@@ -6,10 +6,10 @@ import copy
 from dataclasses import replace
 from typing import Any
 
-from fasttree.data.columns import as_columns
 from fasttree.data.limits import check_classes
+from fasttree.data.memory.columns import as_columns
+from fasttree.data.memory.target import one_column, read_classes, read_weights
 from fasttree.data.schema import Target
-from fasttree.data.target import one_column, read_classes, read_weights
 from fasttree.data.threads import count_threads
 from fasttree.estimators.parameters import OPTIONS, check_option
 from fasttree.growth.table import Table, presort

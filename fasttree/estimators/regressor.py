@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from fasttree.data.memory.target import one_column, read_quantities, read_weights
 from fasttree.data.schema import Schema, Target
-from fasttree.data.target import one_column, read_quantities, read_weights
 from fasttree.estimators.base import Task, TreeEstimator
 
 

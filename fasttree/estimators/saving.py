@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from fasttree.data.vectors import plain_category
+from fasttree.data.memory.vectors import plain_category
 from fasttree.estimators.protocol import parameter_defaults
 from fasttree.model.json_values import decode_number, decode_typed, encode_number, encode_typed
 from fasttree.model.records import decode_model, encode_model

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.vectors import EXACT_IN_FLOAT
+from fasttree.data.memory.vectors import EXACT_IN_FLOAT
 from fasttree.model.validation import TIME_TYPES, require
 
 _MAX_LABEL_CHARACTERS = 100_000_000  # NumPy pads every label to the longest

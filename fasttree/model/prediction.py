@@ -11,9 +11,9 @@ import numpy as np
 from fasttree._kernels.cells import Cells
 from fasttree._kernels.nodes import last_ancestors
 from fasttree._kernels.traverse import Walker
-from fasttree.data.columns import conform
+from fasttree.data.memory.columns import conform
+from fasttree.data.memory.sparse_rows import SparseRows
 from fasttree.data.schema import Columns
-from fasttree.data.sparse_rows import SparseRows
 from fasttree.data.threads import count_threads, map_on_threads
 from fasttree.model.labels import CLASS_TIE_TOLERANCE
 from fasttree.model.model import TreeModel

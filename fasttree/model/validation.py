@@ -9,8 +9,8 @@ import numpy as np
 
 from fasttree._kernels.rules import CRITERIA
 from fasttree.data.limits import LARGEST, MAX_CLASS_CELLS, MAX_CLASSES, MAX_COLUMNS, MAX_ROWS
+from fasttree.data.memory.vectors import CODED_KINDS, TIME_UNITS
 from fasttree.data.schema import ColumnType, Kind, Schema
-from fasttree.data.vectors import CODED_KINDS, TIME_UNITS
 from fasttree.model.meaning import Meaning
 from fasttree.model.model import TreeModel
 from fasttree.model.ragged import owners_of

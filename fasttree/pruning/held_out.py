@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttree._kernels.prune import add_probability_benefits, split_benefits
-from fasttree.data.conversion import code_values
+from fasttree.data.memory.conversion import code_values
 from fasttree.data.schema import Schema, Target
 from fasttree.growth.source import Source
 from fasttree.model.labels import best_classes

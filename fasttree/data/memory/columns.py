@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.conversion import as_categories, blank_cells, convert
+from fasttree.data.memory.conversion import as_categories, blank_cells, convert
+from fasttree.data.memory.sources import Source, open_source
+from fasttree.data.memory.vectors import CODED_KINDS, Vector, read_vector
 from fasttree.data.schema import NUMBER, Columns, Schema, SparseCells
-from fasttree.data.sources import Source, open_source
 from fasttree.data.threads import count_threads, map_on_threads
-from fasttree.data.vectors import CODED_KINDS, Vector, read_vector
 
 _ROWS_WORTH_THREADS = 50_000
 _READ_IN_PLACE = frozenset(map(np.dtype, ["float32", "float64", "uint8", "int32", "int64"]))

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from fasttree.data.files.options import BLANK_NUMBERS
+from fasttree.data.memory.vectors import CODED_KINDS, Vector, plain_category, read_vector, recode
 from fasttree.data.schema import BLANK_CODE, BLANK_INTEGER, UNSEEN_CODE, ColumnType, Kind
-from fasttree.data.vectors import CODED_KINDS, Vector, plain_category, read_vector, recode
 
 _LAST_INTEGER = np.iinfo(np.int64).max
 _CONTENTS = {Kind.NUMBER: "numbers", Kind.INTEGER: "numbers", Kind.TIME: "dates or durations"}

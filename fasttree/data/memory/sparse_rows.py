@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fasttree.data.memory.vectors import fits_a_float, is_from
 from fasttree.data.schema import Schema
-from fasttree.data.vectors import fits_a_float, is_from
 
 
 class SparseRows(NamedTuple):

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.conversion import code_values, convert
 from fasttree.data.limits import check_quantities, check_total_weight
+from fasttree.data.memory.conversion import code_values, convert
+from fasttree.data.memory.sources import as_vector, open_source
+from fasttree.data.memory.vectors import CODED_KINDS, is_from, read_vector
 from fasttree.data.schema import NUMBER, Kind
-from fasttree.data.sources import as_vector, open_source
-from fasttree.data.vectors import CODED_KINDS, is_from, read_vector
 
 _ROWS_WORTH_HASHING = 2000
 

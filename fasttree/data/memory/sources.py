@@ -9,10 +9,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttree.data.conversion import convert
 from fasttree.data.limits import check_shape
+from fasttree.data.memory.conversion import convert
+from fasttree.data.memory.vectors import (
+    CODED_KINDS,
+    Vector,
+    fits_a_float,
+    is_from,
+    read_vector,
+    stored_numbers,
+)
 from fasttree.data.schema import NUMBER, Columns, SparseCells
-from fasttree.data.vectors import CODED_KINDS, Vector, fits_a_float, is_from, read_vector, stored_numbers
 
 _SMALL_FRAME_CELLS = 1 << 16
 _PLAIN_FLOATS = [{"float32"}, {"float64"}, {"Float32"}, {"Float64"}]
