@@ -15,7 +15,8 @@ from fasttree.data.files.batches import Batch, read_batches
 from fasttree.data.files.options import FileOptions, note, quoted
 from fasttree.data.files.source import Source
 from fasttree.data.limits import LARGEST
-from fasttree.data.memory.conversion import as_categories, convert, match_categories
+from fasttree.data.memory.categories import match_categories
+from fasttree.data.memory.conversion import as_categories, convert
 from fasttree.data.memory.vectors import read_vector
 from fasttree.data.schema import NUMBER, ColumnType, Kind
 from fasttree.data.threads import count_threads

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 
 from fasttree.data.limits import check_classes
-from fasttree.data.memory.conversion import match_categories
+from fasttree.data.memory.categories import match_categories
 from fasttree.data.memory.sources import is_lazy
 from fasttree.data.memory.target import class_factors, one_column, read_classes, read_weights, weigh_classes
 from fasttree.data.schema import Schema, Target

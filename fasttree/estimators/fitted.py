@@ -234,7 +234,7 @@ class FittedTree(Estimator):
 
     def _rows_to_answer(self, X: Any) -> Any:
         """As `_conform`, but a single tree reads a sparse matrix by rows."""
-        if type(X) is not np.ndarray and isinstance(self._predictor, Predictor):
+        if type(X) is not np.ndarray and isinstance(self._model, TreeModel):
             return as_sparse_rows(X, self._model.schema) or self._conform(X)
         return self._conform(X)
 

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fasttree.data.limits import LARGEST, MAX_CLASS_CELLS, MAX_ROWS
+from fasttree.data.memory.categories import match_categories
 from fasttree.data.memory.columns import find_columns
-from fasttree.data.memory.conversion import match_categories
 from fasttree.data.schema import Kind, Schema, Target
 from fasttree.pruning.folds import GivenFolds, RowLinks
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from fasttree.data.memory.vectors import plain_category
+from fasttree.data.memory.categories import spell
 from fasttree.estimators.protocol import parameter_defaults
 from fasttree.model.json_values import decode_number, decode_typed, encode_number, encode_typed
 from fasttree.model.records import decode_model, encode_model
@@ -114,7 +114,7 @@ def _encode_parameter(value: Any) -> Any:
         return {"pairs": [_encode_parameter(pair) for pair in value.items()]}
     if isinstance(value, list | tuple | range | Set) or np.ndim(value):
         return [_encode_parameter(item) for item in value]
-    value = float(value) if isinstance(value, float | np.floating) else plain_category(value)
+    value = float(value) if isinstance(value, float | np.floating) else spell(value)
     if isinstance(value, int | float) and isinstance(text := encode_number(value), str):
         return {"number": text}
     return value

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from fasttree.data.files.options import BLANK_NUMBERS
-from fasttree.data.memory.vectors import CODED_KINDS, Vector, plain_category, read_vector, recode
-from fasttree.data.schema import BLANK_CODE, BLANK_INTEGER, UNSEEN_CODE, ColumnType, Kind
+from fasttree.data.memory.categories import match_categories, parse_number, parse_time, spell_all
+from fasttree.data.memory.vectors import CODED_KINDS, INTEGER, Vector, read_vector, recode
+from fasttree.data.schema import BLANK_CODE, BLANK_INTEGER, ColumnType, Kind
 
 _LAST_INTEGER = np.iinfo(np.int64).max
 _CONTENTS = {Kind.NUMBER: "numbers", Kind.INTEGER: "numbers", Kind.TIME: "dates or durations"}
@@ -43,15 +42,9 @@ def as_categories(vector: Vector) -> Vector:
     known = ~vector.blanks()
     distinct, places = code_values(vector.cells[known])
     if vector.type.kind == Kind.ORDERED:
-        values = [vector.type.categories[code] for code in distinct]
-    elif vector.type.kind == Kind.TIME:
-        times = distinct.view(vector.type.unit)
-        is_date = times.dtype.kind == "M"
-        values = list(
-            map(str, np.datetime_as_string(times, "auto") if is_date else times.astype("m8[us]").tolist())
-        )
+        values: list[Any] = [vector.type.categories[code] for code in distinct]
     else:
-        values = [plain_category(value) for value in distinct.tolist()]
+        values = spell_all(distinct.view(vector.type.unit) if vector.type.unit else distinct)
     categories = tuple(sorted(set(values)))
     code_of = {category: code for code, category in enumerate(categories)}
     cells = np.full(len(known), BLANK_CODE, np.int32)
@@ -74,6 +67,8 @@ def convert(vector: Vector, wanted: ColumnType, label: str) -> np.ndarray:
     if vector.type == wanted:
         return vector.cells
     if wanted.kind in CODED_KINDS:
+        if vector.type.unit.startswith("timedelta") and _are_counts(wanted.categories):
+            vector = Vector(INTEGER, vector.cells)  # as text, Arrow writes a duration as its ticks
         vector = vector if vector.type.kind in CODED_KINDS else as_categories(vector)
         return recode(vector.cells, match_categories(vector.type.categories, wanted.categories))
     if vector.type.kind in CODED_KINDS:
@@ -91,40 +86,8 @@ def convert(vector: Vector, wanted: ColumnType, label: str) -> np.ndarray:
     return np.where(blanks, BLANK_INTEGER, cells)
 
 
-def match_categories(values: tuple[Any, ...], categories: tuple[Any, ...]) -> list[int]:
-    """Each value's code. Failing an equal category, it is the only one spelled the same but for case."""
-    code_of = {category: code for code, category in enumerate(categories)}
-    if all(value in code_of for value in values):
-        return [code_of[value] for value in values]
-    spellings = [str(category).casefold() for category in categories]
-    counts = Counter(spellings)
-    code_of_spelling = {spelling: code for code, spelling in enumerate(spellings) if counts[spelling] == 1}
-    codes = [code_of.get(value, code_of_spelling.get(str(value).casefold(), UNSEEN_CODE)) for value in values]
-    if values and type(values[0]) in (int, float):  # a file read without the model has 1.5 for "1.50"
-        code_of_number = _codes_by_number(categories)
-        codes = [
-            code_of_number.get(v, code) if code < 0 else code for v, code in zip(values, codes, strict=True)
-        ]
-    return codes
-
-
-def _codes_by_number(categories: tuple[Any, ...]) -> dict[float | None, int]:
-    """The code of each category that spells a number, unless another spells the same one."""
-    codes: dict[float | None, int] = {}
-    for code, category in enumerate(categories):
-        if isinstance(category, str):
-            with suppress(ValueError):
-                number = _parse_number(category)
-                codes[number] = UNSEEN_CODE if number in codes else code
-    return codes
-
-
-def _parse_number(value: Any) -> float | None:
-    if not isinstance(value, str):
-        return value + 0
-    if value.lstrip("+-").isdecimal():
-        return int(value)
-    return float(value) if value.strip() else None
+def _are_counts(categories: tuple[Any, ...]) -> bool:
+    return all(isinstance(category, str) and category.lstrip("-").isdecimal() for category in categories)
 
 
 def _parse_categories(vector: Vector, wanted: ColumnType, label: str) -> np.ndarray:
@@ -133,8 +96,13 @@ def _parse_categories(vector: Vector, wanted: ColumnType, label: str) -> np.ndar
         if category in BLANK_NUMBERS:  # a short file's column may hold nothing but NA, and so be text
             continue
         try:
-            parsed[code] = np.datetime64(str(category)) if wanted.unit else _parse_number(category)
-        except ValueError:
+            if wanted.unit:
+                parsed[code] = parse_time(str(category))
+            elif not isinstance(category, str):
+                parsed[code] = category + 0  # a truth value becomes 0 or 1
+            elif category.strip():
+                parsed[code] = parse_number(category)
+        except (ValueError, OverflowError):
             if (rows := np.flatnonzero(vector.cells == code)).size:
                 raise ValueError(
                     f"Expected {_CONTENTS[wanted.kind]} in {label}, but row {rows[0]} holds "

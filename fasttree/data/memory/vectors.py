@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fasttree.data.memory.categories import as_duration, as_instant, is_interval, spell, spell_all
 from fasttree.data.schema import BLANK_CODE, BLANK_INTEGER, NUMBER, ColumnType, Kind
 
 EXACT_IN_FLOAT = 2**53
@@ -54,18 +55,28 @@ def _from_library(values: Any, label: str, mixed_as_text: bool) -> Vector:
     if is_from("pandas", values, "Series", "Index", "Categorical"):
         if values.dtype.name == "category":
             coded = getattr(values, "array", values)
-            return _from_dictionary(coded.codes, coded.categories.tolist(), coded.ordered)
-        if hasattr(getattr(values, "array", None), "__arrow_array__") or hasattr(values.dtype, "tz"):
+            return _from_dictionary(coded.codes, spell_all(np.asarray(coded.categories)), coded.ordered)
+        if values.dtype.name.startswith("interval"):
+            values = np.asarray(values)
+        elif hasattr(getattr(values, "array", None), "__arrow_array__") or hasattr(values.dtype, "tz"):
             import pyarrow as pa
 
             values = pa.array(values)
         else:
             values = np.asarray(values)
     elif is_from("polars", values, "Series"):
-        values = values.to_numpy() if values.dtype.is_object() else values.to_arrow()
+        values = _out_of_polars(values)
     if isinstance(values, np.ndarray):
         return _from_numpy(values, label, mixed_as_text)
     return _from_arrow(values, label)
+
+
+def _out_of_polars(series: Any) -> Any:
+    if str(series.dtype) in ("Int128", "UInt128"):  # which Arrow lacks
+        narrow = series.cast(int, strict=False)
+        fits = narrow.null_count() == series.null_count()
+        return narrow.to_arrow() if fits else np.array(series.to_list(), object)
+    return series.to_numpy() if series.dtype.is_object() else series.to_arrow()
 
 
 def stored_numbers(array: np.ndarray) -> np.ndarray:
@@ -80,19 +91,6 @@ def fits_a_float(array: np.ndarray) -> bool:
     return int(array.min()) >= -EXACT_IN_FLOAT and int(array.max()) <= EXACT_IN_FLOAT
 
 
-def plain_category(value: Any) -> str | bool | int | float | None:
-    """A category as text, a truth value or a number, which is what a model file holds. None is a blank."""
-    if type(value) is str or value is None:
-        return value
-    if isinstance(value, bool | np.bool_):
-        return bool(value)
-    if isinstance(value, numbers.Integral):
-        return int(value)
-    if isinstance(value, float | np.floating):
-        return None if value != value else int(value) if float(value).is_integer() else float(value)
-    return value.decode() if isinstance(value, bytes) else str(value)
-
-
 def recode(codes: np.ndarray, new_codes: Sequence[int]) -> np.ndarray:
     """Replace each code by its entry in `new_codes`. Blanks stay blank."""
     return np.array([*new_codes, BLANK_CODE], np.int32).take(codes)
@@ -100,7 +98,8 @@ def recode(codes: np.ndarray, new_codes: Sequence[int]) -> np.ndarray:
 
 def _from_dictionary(codes: np.ndarray, entries: list[Any], ordered: bool, all_used: bool = False) -> Vector:
     """Code the values afresh, so that a dictionary's order and its unused entries do not matter."""
-    values = [plain_category(entry) for entry in entries]
+    values = list(map(spell, entries))
+    codes = codes.astype(np.intp)  # a copy, since NumPy checks indices first and reads them again later
     if not (ordered or all_used):
         used = np.zeros(len(values) + 1, bool)
         used[codes] = True
@@ -119,7 +118,9 @@ def _from_dictionary(codes: np.ndarray, entries: list[Any], ordered: bool, all_u
 
 def _from_numpy(array: np.ndarray, label: str, mixed_as_text: bool) -> Vector:
     if is_from("numpy.ma", array, "MaskedArray"):
-        return _from_objects(np.array(array.tolist(), object), label, mixed_as_text)
+        if array.dtype.kind not in "fmM":
+            return _from_objects(np.array(array.tolist(), object), label, mixed_as_text)
+        array = np.ma.filled(array, np.nan if array.dtype.kind == "f" else array.dtype.type("NaT"))
     kind = array.dtype.kind
     if kind == "b":
         return _from_dictionary(array.astype(np.int8), [False, True], ordered=False)
@@ -168,41 +169,43 @@ def _from_objects(array: np.ndarray, label: str, mixed_as_text: bool) -> Vector:
     values = [None if _is_blank(value) else value for value in array]
     sorts = {_sort_of(value, label, row): row for row, value in enumerate(values) if value is not None}
     if sorts.keys() <= {"a whole number", "a number"}:
-        blanks = np.array([value is None for value in values])
-        known = array[~blanks]
-        if sorts.keys() == {"a whole number"} and np.abs(known).max() > EXACT_IN_FLOAT:
-            return _from_integers(known, label, blanks)
-        return Vector(NUMBER, np.array(values, np.float64))
+        return _from_numbers(values, label)
     if sorts.keys() == {"a date"}:
-        return _from_dates(values, label)
-    if sorts.keys() == {"a duration"}:
-        return _from_numpy(np.array(values, "m8[us]"), label, False)
-    if sorts.keys() == {"a time of day"}:
-        return _from_arrow(pa.array(values), label)
+        instants = [value if value is None else as_instant(value) for value in values]
+        return _from_numpy(np.array(instants, "M8"), label, False)
+    if sorts.keys() in ({"a duration"}, {"a time of day"}):
+        durations = [value if value is None else as_duration(value) for value in values]
+        return _from_numpy(np.array(durations, "m8"), label, False)
     if sorts.keys() == {"text"} or mixed_as_text:
         return _from_dictionary(np.arange(len(values)), values, ordered=False, all_used=True)
     examples = " and ".join(f"{sort} ({values[row]!r:.40} in row {row})" for sort, row in sorts.items())
     raise CellTypeError(f"There is both {examples} in {label}. Use one type, with None for a blank.")
 
 
-def _from_dates(values: list[Any], label: str) -> Vector:
-    def without_zone(value: Any) -> Any:
-        if hasattr(value, "to_datetime64"):  # pandas, whose nanoseconds NumPy would drop
-            return value.to_datetime64()
-        offset = value.utcoffset() if isinstance(value, datetime.datetime) else None
-        return value if offset is None else (value - offset).replace(tzinfo=None)
-
-    return _from_numpy(np.array([without_zone(value) for value in values], "M8"), label, False)
+def _from_numbers(values: list[Any], label: str) -> Vector:
+    """Python's numbers and decimals, with None for a blank. Large ones stay exact if all are whole."""
+    known = [value for value in values if value is not None]
+    large = {value for value in known if EXACT_IN_FLOAT < abs(value) < np.inf}
+    if large and not any(isinstance(value, float | np.floating) for value in known):
+        if all(abs(value) < np.inf and value == int(value) for value in known):
+            blanks = np.array([value is None for value in values])
+            return _from_integers(np.array(list(map(int, known)), object), label, blanks)
+        if len(set(map(float, large))) < len(large):
+            raise ValueError(
+                f"The decimals in {label} have fractions and pass 2^53, where they cannot be told apart. "
+                "Subtract a constant, or round them."
+            )
+    return Vector(NUMBER, np.array(values, np.float64))
 
 
 def _is_blank(value: Any) -> bool:
     if isinstance(value, float | np.generic | datetime.date | decimal.Decimal):
         return bool(value != value)
-    return value is None or type(value).__name__ == "NAType"
+    return value is None or type(value).__name__ in ("NAType", "MaskedConstant")
 
 
 def _sort_of(value: Any, label: str, row: int) -> str:
-    if isinstance(value, str | bytes):
+    if isinstance(value, str | bytes) or is_interval(value):
         return "text"
     if isinstance(value, datetime.timedelta | np.timedelta64):
         return "a duration"
@@ -231,29 +234,91 @@ def _from_arrow(array: Any, label: str) -> Vector:
         integers = _filled(array, str(arrow_type), 0)
         if not array.null_count:
             return _from_numpy(integers, label, False)
-        blanks = _filled(array.is_null().cast(pa.uint8()), "?", False)
+        blanks = _nulls(array)
         if fits_a_float(integers):
             return Vector(NUMBER, np.where(blanks, np.nan, integers))
         return _from_integers(integers[~blanks], label, blanks)
     if types.is_decimal(arrow_type):  # through text, since Arrow's direct cast is not correctly rounded
-        return _from_arrow(array.cast(pa.string()).cast(pa.float64()), label)
+        rounded = _from_arrow(array.cast(pa.string()).cast(pa.float64()), label)
+        is_large = (abs(rounded.cells) >= EXACT_IN_FLOAT).any()
+        return _from_large_decimals(array, label) if is_large else rounded
     if types.is_boolean(arrow_type):
         return _from_dictionary(
             _filled(array.cast(pa.int8()), "i1", BLANK_CODE), [False, True], ordered=False
         )
-    if types.is_temporal(arrow_type) and not types.is_interval(arrow_type):
+    if types.is_interval(arrow_type):
+        return _from_calendar_intervals(array, label)
+    if types.is_temporal(arrow_type):
         unit = getattr(arrow_type, "unit", "D" if types.is_date32(arrow_type) else "ms")
         scale = "datetime64" if types.is_timestamp(arrow_type) or types.is_date(arrow_type) else "timedelta64"
         ticks = array.cast(f"int{arrow_type.bit_width}").cast(pa.int64())
         return Vector(ColumnType(Kind.TIME, unit=f"{scale}[{unit}]"), _filled(ticks, "i8", BLANK_INTEGER))
+    if _holds_pandas_intervals(arrow_type):
+        return _from_library(array.to_pandas(), label, False)
     if types.is_nested(arrow_type) or isinstance(arrow_type, pa.BaseExtensionType):
         raise CellTypeError(f"The type of {label} is {arrow_type}. Convert it to numbers, text or dates.")
-    is_coded = types.is_dictionary(arrow_type)
-    coded = array if is_coded else array.dictionary_encode()
+    if types.is_dictionary(arrow_type):
+        return _from_arrow_dictionary(array, label)
+    return _from_arrow_dictionary(array.dictionary_encode(), label, all_used=True)
+
+
+def _from_arrow_dictionary(coded: Any, label: str, all_used: bool = False) -> Vector:
+    import pyarrow as pa
+
+    value_type, ordered = coded.type.value_type, coded.type.ordered
     if isinstance(coded, pa.ChunkedArray):
-        coded = coded.combine_chunks()
-    codes = _filled(coded.indices.cast(pa.int32()), "i4", BLANK_CODE)
-    return _from_dictionary(codes, coded.dictionary.to_pylist(), coded.type.ordered, all_used=not is_coded)
+        if coded.num_chunks > 1 and any(chunk.dictionary.null_count for chunk in coded.chunks):
+            # Arrow cannot join dictionaries that hold a null.
+            coded = pa.chunked_array([_without_null_entries(chunk) for chunk in coded.chunks])
+        if coded.num_chunks > 1 and coded.type.bit_width < 32:  # together, they may need wider codes
+            coded = coded.cast(pa.dictionary(pa.int32(), value_type, ordered))
+        coded = coded.chunk(0) if coded.num_chunks == 1 else coded.combine_chunks()
+    if pa.types.is_temporal(value_type) or pa.types.is_floating(value_type):
+        entry_type, cells = _from_arrow(coded.dictionary, label)
+        entries = spell_all(cells.view(entry_type.unit or cells.dtype))
+    elif _holds_pandas_intervals(value_type):
+        entries = list(coded.dictionary.to_pandas())
+    else:
+        entries = coded.dictionary.to_pylist()
+    return _from_dictionary(
+        _filled(coded.indices.cast(pa.int32()), "i4", BLANK_CODE), entries, ordered, all_used
+    )
+
+
+def _without_null_entries(chunk: Any) -> Any:
+    entries = chunk.dictionary.dictionary_encode()
+    codes = entries.indices.take(chunk.indices)
+    return type(chunk).from_arrays(codes, entries.dictionary, ordered=chunk.type.ordered)
+
+
+def _holds_pandas_intervals(arrow_type: Any) -> bool:
+    return getattr(arrow_type, "extension_name", "") == "pandas.interval"
+
+
+def _from_large_decimals(array: Any, label: str) -> Vector:
+    import pyarrow as pa
+
+    try:
+        integers = array.cast(pa.int64())
+    except pa.ArrowInvalid:  # one has a fraction, or is too large
+        return _from_numbers(array.to_pylist(), label)
+    return _from_arrow(integers, label)
+
+
+def _from_calendar_intervals(array: Any, label: str) -> Vector:
+    """SQL's INTERVAL as a duration. A month is 30 days, as when DuckDB and PostgreSQL compare two."""
+    parts = _filled(array, "i4,i4,i8", 0)
+    days, nanoseconds = parts["f0"].astype(np.int64) * 30 + parts["f1"], parts["f2"]
+    unit, tick = ("ns", 1) if (nanoseconds % 1000).any() else ("us", 1000)
+    ticks_per_day = 86_400 * 10**9 // tick
+    if (abs(days * float(ticks_per_day) + nanoseconds / tick) > 9.2e18).any():
+        raise ValueError(f"An interval in {label} is too long for a duration. Convert the column to days.")
+    ticks = np.where(_nulls(array), BLANK_INTEGER, days * ticks_per_day + nanoseconds // tick)
+    return Vector(ColumnType(Kind.TIME, unit=f"timedelta64[{unit}]"), ticks)
+
+
+def _nulls(array: Any) -> np.ndarray:
+    return _filled(array.is_null().cast("uint8"), "?", False)
 
 
 def _filled(array: Any, dtype: str, blank: float) -> np.ndarray:
