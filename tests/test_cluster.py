@@ -418,3 +418,29 @@ def test_routes_travel_in_the_fewest_bytes(low, high, n_bytes):
     routes = np.array([low, high, high, 0] * 4, np.int32)
     assert pack(routes).data.nbytes == n_bytes
     assert pack(routes).unpack().tolist() == routes.tolist()
+
+
+@pytest.mark.parametrize("name", ["y", "sample_weight", "groups", "times"])
+@pytest.mark.parametrize("lazy", [False, True])
+def test_a_vector_in_another_order_than_dasks_rows_is_refused(client, name, lazy):
+    shuffled = mixed(100).sample(frac=1, random_state=0)
+    sorted_by_dask = dd.from_pandas(shuffled, 3)
+    vector = dd.from_pandas(shuffled["count"], 3, sort=False) if lazy else shuffled["count"]
+    vectors = {"y": sorted_by_dask["count"], name: vector}
+    with pytest.raises(ValueError, match=f"index of {name} is in another order"):
+        CARTRegressor().fit(sorted_by_dask[["size"]], **vectors)
+
+
+def test_vectors_in_the_order_of_dasks_rows_are_taken(client):
+    shuffled = mixed(100).sample(frac=1, random_state=0)
+    X, y = shuffled[["serial"]], shuffled["amount"]
+    counted_in_each_partition = dd.from_pandas(X, 3, sort=False).reset_index(drop=True)
+    for frame, target in (
+        (dd.from_pandas(X, 3, sort=False), y),
+        (dd.from_pandas(X, 3), y.sort_index()),
+        (counted_in_each_partition, y.reset_index(drop=True)),
+    ):
+        model = CARTRegressor().fit(frame, target)
+        assert model.score(X, y) == model.score(frame, target) == pytest.approx(1)
+    with pytest.raises(ValueError, match="index of y is in another order"):
+        model.score(dd.from_pandas(X, 3), y)

@@ -189,3 +189,54 @@ def test_chunks_whose_dictionaries_together_overflow_their_codes(blank):
     columns = as_columns(pa.table({"x": pa.chunked_array(chunks)}))
     categories = [*columns.schema.types[0].categories, None]
     assert [categories[code] for code in columns.cells[0]] == [word for each in words for word in each]
+
+
+def test_an_unnamed_index_is_never_a_feature():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"noise": rng.random(100), "y": np.arange(100) < 50}).sample(frac=1, random_state=0)
+    X, y = pa.Table.from_pandas(frame[["noise"]]), pa.Table.from_pandas(frame[["y"]])
+    assert X.num_columns == y.num_columns == 2
+    expected = CARTClassifier().fit(frame[["noise"]], frame.y).to_text()
+    unnamed = CARTClassifier().fit(frame[["noise"]].to_numpy(), frame.y)
+    for table in X, pl.DataFrame(X), duckdb.from_arrow(X), X.to_pandas(ignore_metadata=True):
+        assert CARTClassifier().fit(table, y).to_text() == expected
+        assert unnamed.score(table, y) == 1
+    named = pa.Table.from_pandas(frame[["noise"]].rename_axis("day"))
+    assert as_columns(named).schema.names == ("noise", "day")
+
+
+@pytest.mark.parametrize("labels", [[0, 1, 2], [2, 0, 1], [2021, 2022, 2023]])
+@pytest.mark.parametrize("dtype", [float, int])
+def test_columns_labelled_by_whole_numbers_are_matched_by_them(labels, dtype, tmp_path):
+    X = pd.DataFrame(np.random.default_rng(0).integers(0, 99, (50, 3)).astype(dtype), columns=labels)
+    y = (X[labels[0]] > 50).tolist()
+    CARTClassifier().fit(X, y).save(tmp_path / "model.json")
+    model, turned = fasttree.load(tmp_path / "model.json"), X[labels[::-1]]
+    for table in turned, pa.Table.from_pandas(turned), X.to_numpy(), X.set_axis(list("abc"), axis=1):
+        assert model.predict(table).tolist() == y
+    assert model.explain(turned.iloc[0]) == model.explain(X.iloc[0].tolist())
+    assert CARTClassifier().fit(pa.Table.from_pandas(X), y).predict(turned).tolist() == y
+    assert CARTClassifier().fit(turned.to_numpy(), y).predict(turned).tolist() == y
+    with pytest.raises(ValueError, match=f"no column '{labels[0]}'"):
+        model.predict(X.set_axis([9, 8, 7], axis=1))
+
+
+def test_columns_that_pandas_counted_are_matched_by_position():
+    table = pd.DataFrame([[0, 1, 5], [1, 2, 5]])
+    model = CARTClassifier().fit(table.iloc[:, 1:], table[0])
+    assert model.predict(pd.DataFrame([[1, 5], [2, 5]])).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i8", "M8[ns]", "m8[s]"])
+def test_a_masked_cell_is_blank_wherever_it_is(dtype):
+    X = np.ma.array(np.array([[1], [2], [3], [1]]).astype(dtype), mask=[[0], [0], [0], [1]])
+    model = CARTClassifier().fit(X, ["a", "b", "c", "blank"])
+    assert model.predict([X[3], X[0]]).tolist() == ["blank", "a"]
+    assert model.predict({"x": list(X[:, 0])}).tolist() == ["a", "b", "c", "blank"]
+
+
+@pytest.mark.parametrize("method", ["predict", "predict_proba", "apply", "decision_path", "explain"])
+@pytest.mark.parametrize("X", [[[1]], {"x": [1]}, np.ones((1, 1)), pd.DataFrame({"x": [1]})])
+def test_an_answer_before_fit_says_so(method, X):
+    with pytest.raises(ValueError, match="not fitted yet"):
+        getattr(CARTClassifier(), method)(X)

@@ -42,6 +42,7 @@ class Schema:
 
     types: tuple[ColumnType, ...]
     names: tuple[str, ...] | None = None
+    numbering: tuple[int, ...] | None = None  # in place of names, a pandas frame's whole-number labels
 
     @cached_property
     def kinds(self) -> bytes:

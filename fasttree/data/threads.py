@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Callable, Sequence
-from functools import partial
+from contextlib import suppress
+from functools import cache, partial
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Progress = Callable[[float], None] | None  # told the share of the work that is done
+_CGROUP = "/sys/fs/cgroup"
+# The files that give a quota and its period, in the two versions of Linux's control groups.
+_QUOTA_FILES = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])
 
 
 def count_threads(n_jobs: int | None) -> int:
@@ -17,10 +22,25 @@ def count_threads(n_jobs: int | None) -> int:
     if n_jobs is not None and n_jobs > 0:
         return int(n_jobs)
     n_cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    n_cores = min(n_cores, _cores_in_quota(_CGROUP) or n_cores)
     if n_jobs is not None:
         return max(1, n_cores + 1 + int(n_jobs))
     limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     return min(n_cores, int(limit)) if limit.isdecimal() and int(limit) > 0 else n_cores
+
+
+@cache
+def _cores_in_quota(folder: str) -> int | None:
+    """How many cores' worth of time the container may use, if that is limited."""
+    for names in _QUOTA_FILES:
+        with suppress(OSError, ValueError):  # no limit is written as "max", or as -1
+            numbers: list[int] = []
+            for name in names:
+                with open(os.path.join(folder, name)) as file:
+                    numbers += map(int, file.read().split())
+            quota, period = numbers
+            return math.ceil(quota / period) if quota > 0 else None
+    return None
 
 
 def map_on_threads(function: Callable[[Item], Result], items: Sequence[Item], n_threads: int) -> list[Result]:

@@ -206,9 +206,9 @@ class TreeEstimator(FittedTree):
         """The predictions, `y` and `weights`, none of them lazy."""
         if not is_lazy(X):
             return self.predict(X), y, weights
-        from fasttree.distributed.frames import together
+        from fasttree.distributed.frames import beside
 
-        predicted, y, weights = together(self.predict(X), y, weights)
+        predicted, y, weights = beside(self.predict(X), y, weights)
         return np.asarray(predicted), y, weights
 
     def _read_table(self, X: Any, n_threads: int) -> Columns | Table:

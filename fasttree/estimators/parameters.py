@@ -169,10 +169,13 @@ def resolve_folds(cv: Any, target: Target, links: RowLinks) -> int | str | Given
         raise ValueError(
             f"{name} would be ignored, since cv gives the folds. Make cv a number, or leave it out."
         )
-    n_rows, groups = len(target.values), () if links.groups is None else (links.groups,)
+    # The splitter gets copies, and its folds are copied before they are checked: the kernels trust both.
+    n_rows, groups = len(target.values), () if links.groups is None else (links.groups.copy(),)
     folds: list[tuple[np.ndarray, np.ndarray]] = []
-    for fold in cv.split(np.zeros((n_rows, 1)), target.values, *groups) if hasattr(cv, "split") else cv:
-        parts = [np.asarray(rows) for rows in fold] if isinstance(fold, Iterable) else []
+    for fold in (
+        cv.split(np.zeros((n_rows, 1)), target.values.copy(), *groups) if hasattr(cv, "split") else cv
+    ):
+        parts = [np.array(rows) for rows in fold] if isinstance(fold, Iterable) else []
         parts = [
             np.flatnonzero(rows) if rows.dtype == bool and rows.shape == (n_rows,) else rows for rows in parts
         ]
@@ -181,7 +184,7 @@ def resolve_folds(cv: Any, target: Target, links: RowLinks) -> int | str | Given
                 f"Fold {len(folds)} of cv must be a pair: training rows and test rows, "
                 f"each a list of at least one position from 0 to {n_rows - 1}."
             )
-        folds.append((parts[0].astype(np.intp), parts[1].astype(np.intp)))
+        folds.append((parts[0].astype(np.intp, copy=False), parts[1].astype(np.intp, copy=False)))
     if not folds:
         raise ValueError("The parameter cv gave no folds. A generator can be read only once: pass a list.")
     return folds
@@ -238,7 +241,7 @@ def monotonic_directions(constraints: Any, schema: Schema, n_classes: int) -> np
         directions = np.zeros(n_columns, object)
         directions[find_columns(list(constraints), schema.names)] = list(constraints.values())
     else:
-        directions = np.asarray(constraints)
+        directions = np.array(constraints)
     if directions.shape != (n_columns,) or not np.isin(directions, (-1, 0, 1)).all():
         raise ValueError(f"monotonic_cst must hold -1, 0 or 1 for each of the {n_columns} columns.")
     if not directions.any():

@@ -125,6 +125,7 @@ def _slices(length: int, n_slices: int) -> list[slice]:
 
 
 def _read_only(parts: tuple) -> Table:
-    for array in parts[1:]:
+    cells = parts[0].cells
+    for array in (*parts[1:], *(cells if isinstance(cells, tuple) else [cells])):
         array.flags.writeable = False
     return Table(*parts)

@@ -84,13 +84,15 @@ def _decode_optional(record: Any, name: str, dtype: str) -> np.ndarray | None:
 
 
 def encode_schema(schema: Schema) -> dict[str, Any]:
-    return {"names": schema.names, "types": list(map(_encode_type, schema.types))}
+    record = {"names": schema.names, "types": list(map(_encode_type, schema.types))}
+    return record if schema.numbering is None else {**record, "numbering": schema.numbering}
 
 
 def decode_schema(record: Any) -> Schema:
     names, types = record["names"], record["types"]
     require(isinstance(types, list) and isinstance(names, list | None), "the columns")
-    return Schema(tuple(map(_decode_type, types)), None if names is None else tuple(names))
+    numbering = tuple(record["numbering"]) if "numbering" in record else None
+    return Schema(tuple(map(_decode_type, types)), None if names is None else tuple(names), numbering)
 
 
 def _encode_type(column_type: ColumnType) -> str | dict[str, Any]:

@@ -90,6 +90,11 @@ def check_schema(schema: Schema) -> None:
     if schema.names is not None:
         require(all(isinstance(name, str) for name in schema.names), "the columns' names")
         require(len(set(schema.names)) == len(schema.names) == len(schema.types), "the columns' names")
+    if schema.numbering is not None:
+        require(all(type(number) is int for number in schema.numbering), "the columns' names")
+        require(
+            len(set(schema.numbering)) == len(schema.numbering) == len(schema.types), "the columns' names"
+        )
     for column_type in {id(column_type): column_type for column_type in schema.types}.values():
         _check_column_type(column_type)
 

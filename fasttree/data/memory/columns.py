@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from fasttree.data.memory.conversion import as_categories, blank_cells, convert
-from fasttree.data.memory.sources import Source, open_source
+from fasttree.data.memory.sources import Source, open_source, without_unnamed_index
 from fasttree.data.memory.vectors import CODED_KINDS, Vector, read_vector
 from fasttree.data.schema import NUMBER, Columns, Schema, SparseCells
 from fasttree.data.threads import count_threads, map_on_threads
@@ -21,7 +21,7 @@ _READ_IN_PLACE = frozenset(map(np.dtype, ["float32", "float64", "uint8", "int32"
 
 def as_columns(X: Any, categorical_features: Any = None, n_threads: int = 1) -> Columns:
     """Type the columns of `X`. Text is categorical, and so are the columns in `categorical_features`."""
-    source = open_source(X)
+    source = without_unnamed_index(open_source(X))
     n_rows, n_columns, names = source[:3]
     if not n_rows or not n_columns:
         what = "feature(s)" if n_rows else "sample(s)"
@@ -31,7 +31,7 @@ def as_columns(X: Any, categorical_features: Any = None, n_threads: int = 1) -> 
         )
     declared = _declared_categorical(categorical_features, source)
     if source.numbers is not None and not declared and names is None:
-        return Columns(_numeric_schema(n_columns), n_rows, source.numbers)
+        return Columns(_numeric_schema(n_columns, source.numbering), n_rows, source.numbers)
     if declared and isinstance(source.numbers, SparseCells):
         raise ValueError(
             "A sparse matrix holds only numbers. Leave categorical_features out, or make X dense."
@@ -46,7 +46,7 @@ def as_columns(X: Any, categorical_features: Any = None, n_threads: int = 1) -> 
 
     vectors = map_on_threads(read, range(n_columns), n_threads if n_rows >= _ROWS_WORTH_THREADS else 1)
     types, cells = zip(*vectors, strict=True)
-    return Columns(Schema(types, names), n_rows, cells)
+    return Columns(Schema(types, names, source.numbering), n_rows, cells)
 
 
 def conform(
@@ -68,17 +68,19 @@ def conform(
     if isinstance(X, Columns) and X.schema == schema:
         return X
     source = open_source(X)
-    by_name = source.names is not None and schema.names is not None
+    names, found_names = _names_to_match(schema, source)
+    by_name = names is not None
+    source = source if by_name else without_unnamed_index(source)
     if not by_name and source.n_columns != n_columns:
         raise ValueError(
             f"X has {source.n_columns} features, but {owner} is expecting {n_columns} features as input. "
             "Pass the columns that it was fitted on, in the same order."
         )
-    if source.numbers is not None and is_numeric and (not by_name or source.names == schema.names):
+    if source.numbers is not None and is_numeric and (not by_name or found_names == names):
         return Columns(schema, source.n_rows, source.numbers)
 
     wanted = range(n_columns) if used is None else [int(column) for column in used]
-    places = find_columns([schema.name(column) for column in wanted], source.names) if by_name else wanted
+    places = wanted if names is None else find_columns([names[column] for column in wanted], found_names)
     blanks = {
         kind: blank_cells(schema.types[schema.kinds.index(kind)], source.n_rows) for kind in set(schema.kinds)
     }
@@ -92,6 +94,25 @@ def conform(
 
     map_on_threads(read, wanted, count_threads(n_jobs) if source.n_rows >= _ROWS_WORTH_THREADS else 1)
     return Columns(schema, source.n_rows, tuple(cells))
+
+
+def _names_to_match(schema: Schema, source: Source) -> tuple[Sequence[str] | None, Sequence[str] | None]:
+    """The model's and the table's names for their columns, or None twice if position decides."""
+    if schema.names is not None and source.names is not None:
+        return schema.names, source.names
+    own, given = schema.names or schema.numbering, source.names or source.numbering
+    if own is None or given is None or own == given:
+        return None, None
+    names, found = list(map(str, own)), list(map(str, given))
+    if set(names) <= set(found):
+        return names, found
+    if schema.numbering is None or source.numbering is None:  # words on one side and numbers on the other
+        return None, None
+    # Where pandas counted one table's columns from 0, the numbers tell only their order.
+    counted = tuple(range(len(own))) in (own, given)
+    if counted and len(own) == len(given) and all(list(each) == sorted(each) for each in (own, given)):
+        return None, None
+    return names, found
 
 
 def find_columns(wanted: Sequence[str], names: Sequence[str] | None) -> list[int]:
@@ -118,8 +139,8 @@ def _refuse_repeats(wanted: Sequence[str], names: Sequence[str]) -> None:
 
 
 @lru_cache(maxsize=8)
-def _numeric_schema(n_columns: int) -> Schema:
-    return Schema((NUMBER,) * n_columns)
+def _numeric_schema(n_columns: int, numbering: tuple[int, ...] | None) -> Schema:
+    return Schema((NUMBER,) * n_columns, None, numbering)
 
 
 def _declared_categorical(features: Any, source: Source) -> set[int]:

@@ -21,8 +21,10 @@ from fasttree.data.memory.vectors import (
 )
 from fasttree.data.schema import NUMBER, Columns, SparseCells
 
+BROKEN_SPARSE = "The sparse matrix holds an index outside its shape. Build it again."
 _SMALL_FRAME_CELLS = 1 << 16
 _PLAIN_FLOATS = [{"float32"}, {"float64"}, {"Float32"}, {"Float64"}]
+_UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")  # as Arrow and Dask call it
 _NUMERAL = re.compile(r"[+-]?(((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][+-]?\d+)?|inf)|nan|")
 
 
@@ -32,6 +34,7 @@ class Source(NamedTuple):
     names: tuple[str, ...] | None
     column: Callable[[int], Any]  # gives what `read_vector` takes
     numbers: np.ndarray | SparseCells | None = None  # all the cells, if they are one block of numbers
+    numbering: tuple[int, ...] | None = None  # as in `Schema`
 
 
 def open_source(X: Any) -> Source:
@@ -40,8 +43,7 @@ def open_source(X: Any) -> Source:
     if isinstance(X, Columns):
         return _from_columns(X)
     if is_from("pandas", X, "DataFrame"):
-        named = any(isinstance(name, str | tuple) for name in X.columns.tolist())
-        return _from_frame(X, X.columns.tolist() if named else None, lambda index: X.iloc[:, index])
+        return _from_pandas(X)
     if is_from("polars", X, "DataFrame"):
         return _from_frame(X, X.columns, X.to_series)
     if is_from("pyarrow", X, "Table", "RecordBatch"):
@@ -70,6 +72,17 @@ def open_source(X: Any) -> Source:
     )
 
 
+def without_unnamed_index(source: Source) -> Source:
+    """The table without the columns in which Arrow and Parquet keep a pandas index that has no name."""
+    names = source.names or ()
+    kept = [place for place, name in enumerate(names) if not _UNNAMED_INDEX.fullmatch(name)]
+    if len(kept) == len(names):
+        return source
+    return _source(
+        source.n_rows, len(kept), [names[place] for place in kept], lambda index: source.column(kept[index])
+    )
+
+
 def is_lazy(X: Any) -> bool:
     return is_from("dask.dataframe", X, "DataFrame")
 
@@ -84,6 +97,15 @@ def _source(
 ) -> Source:
     check_shape(n_rows, n_columns)
     return Source(n_rows, n_columns, None if names is None else tuple(map(str, names)), column, numbers)
+
+
+def _from_pandas(X: Any) -> Source:
+    labels = X.columns.tolist()
+    named = any(isinstance(label, str | tuple) for label in labels)
+    source = _from_frame(X, labels if named else None, lambda index: X.iloc[:, index])
+    if not named and all(type(label) is int for label in labels) and len(set(labels)) == len(labels):
+        return source._replace(numbering=tuple(labels))
+    return source
 
 
 def _from_frame(X: Any, names: Any, column: Callable[[int], Any]) -> Source:
@@ -132,6 +154,9 @@ def _from_rows(rows: Sequence[Any]) -> Source:
     if rows and all(isinstance(row, Mapping) for row in rows):
         names = dict.fromkeys(name for row in rows for name in row)
         return _from_mapping({name: [row.get(name) for row in rows] for name in names})
+    if any(row_type.__name__ == "MaskedArray" for row_type in set(map(type, rows))):
+        rows = [list(row) if np.ma.isMaskedArray(row) else row for row in rows]  # or NumPy drops the masks
+        return _from_matrix(np.array(rows, object))
     try:
         matrix = np.array(rows)
     except ValueError:
@@ -157,20 +182,30 @@ def _from_mapping(columns: Mapping[Any, Any]) -> Source:
     return _source(len(vectors[0]) if vectors else 0, len(vectors), columns, vectors.__getitem__)
 
 
+def checked_sparse_copy(X: Any) -> Any:
+    """A copy that the caller cannot change. SciPy's conversions trust the indices, as the kernels do."""
+    try:
+        matrix = X.copy()  # which checks the indices of the COO format
+        if hasattr(matrix, "indptr"):
+            matrix.check_format(full_check=True)
+            if (matrix.indptr[1:] < matrix.indptr[:-1]).any():  # which SciPy skips if the last is 0
+                raise ValueError
+    except ValueError as error:
+        raise ValueError(BROKEN_SPARSE) from error
+    return matrix
+
+
 def _from_sparse(X: Any) -> Source:
     _check_two_dimensions(X.shape)
     check_shape(*X.shape)
     if X.dtype.kind == "c":
         read_vector(np.empty(0, X.dtype), "X")
-    matrix = X.tocsc()
-    if not matrix.has_canonical_format or not matrix.data.all():
-        matrix = matrix.copy()
-        matrix.sum_duplicates()
+    matrix = checked_sparse_copy(X).tocsc()
+    matrix.sum_duplicates()
+    if not matrix.data.all():
         matrix.eliminate_zeros()
     if not fits_a_float(matrix.data):
         raise ValueError("The sparse matrix holds whole numbers beyond 2^53. Pass it as a dense array.")
-    if matrix.nnz and not 0 <= matrix.indices.min() <= matrix.indices.max() < X.shape[0]:
-        raise ValueError("The sparse matrix holds an index outside its shape. Build it again.")
     cells = SparseCells(
         np.ascontiguousarray(matrix.indptr, np.int64),
         np.ascontiguousarray(matrix.indices, np.int32),

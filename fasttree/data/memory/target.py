@@ -1,4 +1,7 @@
-"""What is to be predicted, and how much each row counts."""
+"""What is to be predicted, and how much each row counts.
+
+The kernels trust what is checked here, so each array is copied first: another thread may refill the caller's.
+"""
 
 from __future__ import annotations
 
@@ -10,8 +13,8 @@ import numpy as np
 
 from fasttree.data.limits import check_quantities, check_total_weight
 from fasttree.data.memory.conversion import code_values, convert
-from fasttree.data.memory.sources import as_vector, open_source
-from fasttree.data.memory.vectors import CODED_KINDS, is_from, read_vector
+from fasttree.data.memory.sources import as_vector, open_source, without_unnamed_index
+from fasttree.data.memory.vectors import CODED_KINDS, Vector, is_from, read_vector
 from fasttree.data.schema import NUMBER, Kind
 
 _ROWS_WORTH_HASHING = 2000
@@ -32,12 +35,12 @@ def one_column(y: Any, n_rows: int | None, label: str = "y") -> tuple[Any, str |
         y = np.asanyarray(y)
     shape = getattr(y, "shape", None)
     if shape is not None and len(shape) != 1:
-        if len(shape) != 2 or shape[1] != 1:
+        source = without_unnamed_index(open_source(y)) if len(shape) == 2 else None
+        if source is None or source.n_columns != 1:
             raise ValueError(
                 f"{label} has the shape {shape}, and must be 1D: one value for each row. "
                 "Several targets at once are not supported: fit a tree for each."
             )
-        source = open_source(y)
         name = source.names and source.names[0]
         y = np.asanyarray(y).reshape(-1) if isinstance(y, np.ndarray) else source.column(0)
     if n_rows is not None and len(y) != n_rows:
@@ -53,8 +56,8 @@ def read_classes(y: Any, label: str = "y") -> tuple[np.ndarray, np.ndarray]:
         y = np.asarray(y)  # as categories, 2.0 would become 2 and a date would become text
     is_text = type(y) is np.ndarray and y.dtype.kind in "US"
     if type(y) is np.ndarray and (y.dtype.kind in "biu" or (is_text and len(y) < _ROWS_WORTH_HASHING)):
-        return code_values(y)
-    vector = read_vector(y, label)
+        return code_values(y.copy())
+    vector = _read_copy(y, label)
     _refuse_blanks(vector.blanks(), label)
     if vector.type.kind in CODED_KINDS:
         values, codes = vector.type.categories, vector.cells
@@ -109,7 +112,7 @@ def read_groups(groups: Any, n_rows: int) -> np.ndarray | None:
     """Each row's group as a whole number from 0. A row whose group is blank is a group of its own."""
     if groups is None:
         return None
-    vector = read_vector(one_column(groups, n_rows, "groups")[0], "groups", mixed_as_text=True)
+    vector = _read_copy(one_column(groups, n_rows, "groups")[0], "groups", mixed_as_text=True)
     known = ~vector.blanks()
     distinct, codes = code_values(vector.cells[known])
     numbered = np.cumsum(~known) + (len(distinct) - 1)
@@ -121,7 +124,7 @@ def read_times(times: Any, n_rows: int) -> np.ndarray | None:
     """Each row's place among the distinct times."""
     if times is None:
         return None
-    vector = read_vector(one_column(times, n_rows, "times")[0], "times")
+    vector = _read_copy(one_column(times, n_rows, "times")[0], "times")
     if vector.type.kind == Kind.CATEGORY:
         raise ValueError("times holds text, which has no order. Pass dates, times or numbers.")
     _refuse_blanks(vector.blanks(), "times")
@@ -159,10 +162,15 @@ def _check_total(weights: np.ndarray) -> None:
         check_total_weight(float(weights.sum()))
 
 
+def _read_copy(values: Any, label: str, mixed_as_text: bool = False) -> Vector:
+    vector = read_vector(values, label, mixed_as_text)
+    return vector if vector.type.kind in CODED_KINDS else Vector(vector.type, vector.cells.copy())
+
+
 def _as_floats(values: Any, label: str) -> np.ndarray:
     if not (type(values) is np.ndarray and values.dtype.kind in "biuf"):
         values = convert(read_vector(values, label), NUMBER, label)
-    return np.require(values, np.float64, ["C", "A"])
+    return np.array(values, np.float64)
 
 
 def _refuse_blanks(blanks: np.ndarray, label: str) -> None:
