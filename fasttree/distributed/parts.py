@@ -86,7 +86,7 @@ def agree(surveys: Sequence[Survey]) -> Schema:
                 f"Column {first.name(column)!r} has different types, or different ordered categories, in "
                 "different partitions. Give it one type with astype."
             )
-    return Schema(tuple(filter(None, types)), first.names)
+    return Schema(tuple(filter(None, types)), first.names, first.numbering)
 
 
 def _common_type(types: set[ColumnType], has_fractions: bool) -> ColumnType | None:
