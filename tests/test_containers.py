@@ -136,6 +136,11 @@ def test_bins_match_whatever_the_type_of_their_edges(right):
         ([0.10000000149011612, 0.20000000298023224], np.float32([0.1, 0.2])),
         (["0.1", "0.2"], np.float32([0.1, 0.2])),
         (["1.50", "2.00"], pd.Categorical([Decimal("1.5"), Decimal("2")])),
+        ([f"{2**60}.00", f"{2**60 + 1}.00"], [Decimal(2**60), Decimal(2**60 + 1)]),
+        (
+            [f"MonthDayNano(months={months}, days=2, nanoseconds=1000)" for months in (0, 1)],
+            pa.array([(0, 2, 1000), (1, 2, 1000)], pa.month_day_nano_interval()),
+        ),
         (["false", "true"], [False, True]),
         (["(0.0, 5.0]", "(5.0, inf]"], pd.cut([1, 6], [0, 5, np.inf])),
     ],

@@ -15,9 +15,11 @@ from fasttree.data.schema import UNSEEN_CODE
 
 Category = str | bool | int | float  # what a model file can hold
 
+DAYS_PER_MONTH = 30  # as when DuckDB and PostgreSQL compare intervals
 _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _DATE = r"(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d)?)(\.\d{1,9})? ?(?:Z|UTC|([+-])(\d\d):?(\d\d)?)?)?"
 _DURATION = r"(?:(-?\d{1,9}) days?,? \+?)?(\d{1,9}):([0-5]\d)(?::([0-5]\d)(?:\.(\d{1,9}))?)?"
+_SQL_INTERVAL = r"MonthDayNano\(months=(-?\d+), days=(-?\d+), nanoseconds=(-?\d+)\)"
 _INTERVAL = r"([(\[])([^,]+), ([^,]+)([)\]])"
 
 
@@ -70,17 +72,19 @@ def as_duration(value: Any) -> np.timedelta64:
 
 
 def parse_number(text: str) -> int | float:
-    return int(text) if text.lstrip("+-").isdecimal() else float(text)
+    whole, _, fraction = text.partition(".")
+    return int(whole) if whole.lstrip("+-").isdecimal() and not fraction.strip("0") else float(text)
 
 
 def parse_time(text: str) -> np.datetime64 | np.timedelta64:
     """A date, a duration or a time of day, as `spell`, Python, pandas or Arrow writes it."""
+    if found := re.fullmatch(_SQL_INTERVAL, text):
+        months, days, nanoseconds = map(int, found.groups())
+        return _in_coarsest_unit((months * DAYS_PER_MONTH + days) * 86_400 * 10**9 + nanoseconds)
     if found := re.fullmatch(_DURATION, text):
         days, hours, minutes, seconds = (int(part or 0) for part in found.groups()[:4])
         seconds += ((days * 24 + hours) * 60 + minutes) * 60
-        nanoseconds = seconds * 10**9 + int((found[5] or "").ljust(9, "0"))
-        unit: Any = next(name for name, ticks in _TICKS_PER_SECOND.items() if not nanoseconds * ticks % 10**9)
-        return np.timedelta64(nanoseconds * _TICKS_PER_SECOND[unit] // 10**9, unit)
+        return _in_coarsest_unit(seconds * 10**9 + int((found[5] or "").ljust(9, "0")))
     if not ((found := re.fullmatch(_DATE, text)) and found[2]):
         return np.datetime64(text)
     day, clock, fraction, sign, zone_hours, zone_minutes = found.groups("")
@@ -106,6 +110,11 @@ def match_categories(values: Sequence[Any], categories: Sequence[Any]) -> list[i
             for place, each in keys.items():
                 codes[place] = code_of_key.get(each, UNSEEN_CODE)
     return codes
+
+
+def _in_coarsest_unit(nanoseconds: int) -> np.timedelta64:
+    unit: Any = next(name for name, ticks in _TICKS_PER_SECOND.items() if not nanoseconds * ticks % 10**9)
+    return np.timedelta64(nanoseconds * _TICKS_PER_SECOND[unit] // 10**9, unit)
 
 
 def _codes_by(key: Callable[[Any], Hashable], categories: Sequence[Any]) -> dict[Hashable, int]:
@@ -139,7 +148,7 @@ def _as_time_or_interval(text: str) -> Hashable:
         edges = [_as_time_or_interval(edge) or _as_number(edge) for edge in (found[2], found[3])]
         return None if None in edges else (found[1], *edges, found[4])
     try:
-        return spell(parse_time(text)) if re.fullmatch(f"{_DATE}|{_DURATION}", text) else None
+        return spell(parse_time(text)) if re.fullmatch(f"{_DATE}|{_DURATION}|{_SQL_INTERVAL}", text) else None
     except (ValueError, OverflowError):
         return None
 

@@ -11,7 +11,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttree.data.memory.categories import as_duration, as_instant, is_interval, spell, spell_all
+from fasttree.data.memory.categories import (
+    DAYS_PER_MONTH,
+    as_duration,
+    as_instant,
+    is_interval,
+    spell,
+    spell_all,
+)
 from fasttree.data.schema import BLANK_CODE, BLANK_INTEGER, NUMBER, ColumnType, Kind
 
 EXACT_IN_FLOAT = 2**53
@@ -306,9 +313,9 @@ def _from_large_decimals(array: Any, label: str) -> Vector:
 
 
 def _from_calendar_intervals(array: Any, label: str) -> Vector:
-    """SQL's INTERVAL as a duration. A month is 30 days, as when DuckDB and PostgreSQL compare two."""
+    """SQL's INTERVAL as a duration."""
     parts = _filled(array, "i4,i4,i8", 0)
-    days, nanoseconds = parts["f0"].astype(np.int64) * 30 + parts["f1"], parts["f2"]
+    days, nanoseconds = parts["f0"].astype(np.int64) * DAYS_PER_MONTH + parts["f1"], parts["f2"]
     unit, tick = ("ns", 1) if (nanoseconds % 1000).any() else ("us", 1000)
     ticks_per_day = 86_400 * 10**9 // tick
     if (abs(days * float(ticks_per_day) + nanoseconds / tick) > 9.2e18).any():
