@@ -85,3 +85,16 @@ def test_common_blanks_do_not_multiply_the_leaves_without_end():
     model = ID3Classifier().fit(X, y)
     assert 1000 < model.get_n_leaves() < 10 * len(y)
     assert model.tree_.weight[model.tree_.is_leaf].sum() == pytest.approx(len(y))
+
+
+@pytest.mark.parametrize("missing", ["surrogate", "learned", "fractional"])
+@pytest.mark.parametrize("seed", range(10))
+def test_a_blank_in_one_column_does_not_break_anothers_constraint(seed, missing):
+    rng = np.random.default_rng(seed)
+    X = rng.integers(10, size=(200, 1)) + rng.normal(scale=seed / 5, size=(200, 3))
+    y = np.where(X[:, 0] < 5, 100, 0) + 3 * X[:, 1] + rng.normal(size=200)
+    X[rng.random(X.shape) < 0.05 * (seed % 2)] = np.nan
+    model = CARTRegressor(missing=missing, monotonic_cst=[0, 1, 0]).fit(X, y)
+    rows = np.repeat(np.where(rng.random((30, 3)) < 0.5, np.nan, X[:30]), 25, axis=0)
+    rows[:, 1] = np.tile(np.linspace(-2, 12, 25), 30)
+    assert np.diff(model.predict(rows).reshape(30, 25)).min() >= -1e-9

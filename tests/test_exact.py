@@ -185,3 +185,34 @@ def test_max_leaf_nodes_gives_the_best_first_tree(criterion, max_leaves):
         heapq.heappush(leaves, entry(first + 1))
     limited = cart(criterion, max_leaf_nodes=max_leaves).fit(X, y, weights).tree_
     assert sorted(limited.weight[limited.is_leaf]) == sorted(tree.weight[node] for _, node in leaves)
+
+
+def uneven_table(seed, n_rows, sigma):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n_rows, 8))
+    score = X[:, 0] + X[:, 1] * X[:, 2] + rng.normal(size=n_rows)
+    X[:, 3:5] = X[:, :2].round(1)
+    X[rng.random(n_rows) < 0.1, 1] = np.nan
+    return X, score, rng.lognormal(0, sigma, n_rows)
+
+
+@pytest.mark.parametrize(
+    ("model", "n_classes"),
+    [
+        *((cart(criterion), 0) for criterion in CRITERIA[2:]),
+        *((cart(criterion), n_classes) for criterion in CRITERIA[:2] for n_classes in (2, 5)),
+        (cart("gini", missing="surrogate"), 2),
+        (cart("gini", missing="fractional"), 2),
+        (fasttree.C45Classifier(), 3),
+        (fasttree.C50Classifier(), 3),
+    ],
+)
+@settings(max_examples=4)
+@given(seed=st.integers(0, 1000), sigma=st.sampled_from([3, 6, 12]))
+def test_very_uneven_weights_give_one_tree_on_any_number_of_threads(model, n_classes, seed, sigma):
+    X, score, weights = uneven_table(seed, 4000, sigma)
+    y = score.argsort().argsort() * n_classes // len(score) if n_classes else np.exp(score / 2)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(table, "_CELLS_PER_THREAD", 1)
+        one, *others = (shape_of(model.set_params(n_jobs=n).fit(X, y, weights)) for n in (1, 2, 3, 7))
+    assert all(other == one for other in others)

@@ -13,7 +13,7 @@ from .cells cimport number_key
 from .criteria cimport COUNT, WEIGHT, both_large_enough, keeps_direction
 from .frontier cimport weight_at
 from .memory cimport reserve
-from .scan cimport first_above, keep_lower_of_equals, row_key
+from .scan cimport better_side_for_blanks, first_above, needs_second_scan, no_cut, row_key, take_cut
 from .sort cimport Keyed, sort_keyed
 
 cdef enum:
@@ -135,10 +135,19 @@ cdef inline uint64_t listed_key(const Work* work, Rows rows, Py_ssize_t index) n
 
 
 cdef void scan(const Scorer* scorer, const Work* work, const Rows* rows, Cut* cut) noexcept nogil:
-    cdef Py_ssize_t index, n_listed = list_rows(work, rows, cut.blank_branch)
+    cdef Py_ssize_t n_listed = list_rows(work, rows, cut.blank_branch)
+    measure(work, n_listed)
+    try_cuts(scorer, work, rows, n_listed, cut)
+    if needs_second_scan(cut, scorer.tolerance):
+        try_cuts(scorer, work, rows, n_listed, cut)
+
+
+cdef void try_cuts(
+    const Scorer* scorer, const Work* work, const Rows* rows, Py_ssize_t n_listed, Cut* cut
+) noexcept nogil:
+    cdef Py_ssize_t index
     cdef double gain, weight = 0
     cdef uint64_t low, high
-    measure(work, n_listed)
     for index in range(n_listed - 1):
         weight += weight_at(work.weights, work.order[index])
         gain = gain_after(work, index)
@@ -148,8 +157,7 @@ cdef void scan(const Scorer* scorer, const Work* work, const Rows* rows, Cut* cu
             continue
         low, high = listed_key(work, rows[0], index), listed_key(work, rows[0], index + 1)
         if low < high:
-            cut.found, cut.gain, cut.bar, cut.left_weight = True, gain, gain + scorer.tolerance, weight
-            cut.low, cut.high = UINT64_MAX - 1 if high == UINT64_MAX else low, high
+            take_cut(cut, gain, weight, UINT64_MAX - 1 if high == UINT64_MAX else low, high)
 
 
 cdef int best_absolute_cut(
@@ -158,13 +166,15 @@ cdef int best_absolute_cut(
     """As `best_cut`, with the bar given in `best`."""
     cdef Work work
     start_work(&work, node, rows, scratch)
-    best.found, best.blank_branch = False, 1 if with_blanks else NO_BRANCH
-    cdef Cut other = best[0]
-    scan(scorer, &work, rows, best)
+    cdef double bar = best.bar, lowered = bar - 2 * scorer.tolerance
+    cdef Cut right = no_cut(lowered, 1), left = no_cut(lowered, 0)
     if with_blanks:
-        other.blank_branch = 0
-        scan(scorer, &work, rows, &other)
-        keep_lower_of_equals(best, &other, scorer.tolerance)
+        scan(scorer, &work, rows, &right)
+        scan(scorer, &work, rows, &left)
+        best[0] = better_side_for_blanks(right, left, bar, scorer.tolerance)
+    else:
+        best[0] = no_cut(bar, NO_BRANCH)
+        scan(scorer, &work, rows, best)
     return 0
 
 

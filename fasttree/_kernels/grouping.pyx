@@ -8,11 +8,13 @@ from libc.math cimport INFINITY, exp, fabs, lgamma, log, log2
 from libc.string cimport memcpy
 
 from .criteria cimport CHANNELS, COUNT, WEIGHT, add_sums, entropy_term, is_large_enough, purity_of
+from .interrupts cimport check_interrupt
 from .memory cimport reserve
 
 cdef enum:
     N_TABULATED = 64
     UNKNOWN = -1
+    TRIALS_BETWEEN_CHECKS = 1 << 22
 
 cdef double SAME_SHARE = 0.001
 cdef double ROUNDING = 1e-12
@@ -35,6 +37,7 @@ cdef struct Groups:
     double* sums
     Py_ssize_t n_bins, n_apart, n_heavy, n_too_small
     double gain, split_info
+    Py_ssize_t n_trials  # at most, since Ctrl-C was looked for
 
 
 cdef void tabulate() noexcept:
@@ -71,6 +74,14 @@ cpdef double partition_bits(Py_ssize_t n_items, Py_ssize_t n_groups) noexcept no
 
 cdef inline double* sums_of(const Groups* groups, Py_ssize_t index) noexcept nogil:
     return groups.sums + index * groups.scorer.width
+
+
+cdef inline int note_pass(Groups* groups) except -1 nogil:
+    groups.n_trials += groups.n_apart * groups.scorer.width
+    if groups.n_trials >= TRIALS_BETWEEN_CHECKS:
+        groups.n_trials = 0
+        check_interrupt()
+    return 0
 
 
 cdef inline bint is_heavy(const Groups* groups, Py_ssize_t index) noexcept nogil:
@@ -136,12 +147,13 @@ cdef inline void consider(Groups* groups, Py_ssize_t first, Py_ssize_t second) n
             group.loss, group.partner = loss, second
 
 
-cdef void join_alike(Groups* groups) noexcept nogil:
+cdef int join_alike(Groups* groups) except -1 nogil:
     """Join each category to the first group whose class shares it has."""
     cdef Py_ssize_t index, earlier, channel, last = 0
     cdef const double* one
     cdef const double* other
     for index in range(1, groups.n_bins):
+        note_pass(groups)
         earlier, one = 0, sums_of(groups, index)
         while earlier < groups.n_bins:
             other = sums_of(groups, earlier)
@@ -156,13 +168,15 @@ cdef void join_alike(Groups* groups) noexcept nogil:
             earlier = groups.items[earlier].next
         else:
             groups.items[last].next, last = index, index
+    return 0
 
 
-cdef Py_ssize_t cheapest(Groups* groups) noexcept nogil:
+cdef Py_ssize_t cheapest(Groups* groups) except -2 nogil:
     """The group that loses least by joining its partner, or UNKNOWN if none may join."""
     cdef Group* items = groups.items
     cdef Py_ssize_t index, best
     while True:
+        note_pass(groups)
         best, index = 0, items[0].next
         while index < groups.n_bins:
             if items[index].loss < items[best].loss - groups.scorer.tolerance:
@@ -212,7 +226,7 @@ cdef int best_partition(
     cdef size_t size = n_bins * scorer.width * sizeof(double)
     cdef double* sums = <double*>reserve(scratch, size + n_bins * sizeof(Group))
     cdef Group* items = <Group*>(sums + n_bins * scorer.width)
-    cdef Groups groups = Groups(scorer, limits, items, sums, n_bins, 0, 0, 0, -scorer.purity, limits.blank_info)
+    cdef Groups groups = Groups(scorer, limits, items, sums, n_bins, 0, 0, 0, -scorer.purity, limits.blank_info, 0)
     cdef Py_ssize_t index, n_branches = 0
     memcpy(sums, bins, size)
     best.n_groups = 0

@@ -2,7 +2,7 @@ import numpy as np
 
 def link_strengths(parent: np.ndarray, n_children: np.ndarray, gains: np.ndarray) -> np.ndarray: ...
 def subtree_worth(parent: np.ndarray, benefits: np.ndarray) -> np.ndarray: ...
-def split_benefits(
+def add_split_benefits(
     parent: np.ndarray,
     answers: np.ndarray,
     ends: np.ndarray,
@@ -10,7 +10,9 @@ def split_benefits(
     weights: np.ndarray,
     power: int,
     costs: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]: ...
+    benefit: np.ndarray,
+    root: np.ndarray,
+) -> None: ...
 def add_probability_benefits(
     nodes: np.ndarray,
     parent: np.ndarray,

@@ -80,17 +80,15 @@ cdef inline double loss_of(double answer, double truth, int power, const double[
     return costs[<Py_ssize_t>truth, <Py_ssize_t>answer] if costs.shape[0] else answer != truth
 
 
-def split_benefits(
+def add_split_benefits(
     const int32_t[::1] parent, const double[::1] answers, const int32_t[::1] ends, const double[::1] truths,
-    const double[::1] weights, int power, const double[:, ::1] costs,
+    const double[::1] weights, int power, const double[:, ::1] costs, double[:, ::1] benefit, double[::1] root,
 ):
-    """The loss that each node's own split saves on some rows, which end at `ends`, and the root's loss.
+    """Add the loss that each node's own split saves on some rows, which end at `ends`, and the root's loss.
 
     The loss is the error to the `power`, or for power 0 the cost of a wrong class. Each result has two parts:
     for the weighted loss, and for its weighted square.
     """
-    benefits = np.zeros((parent.shape[0], 2))
-    cdef double[:, ::1] benefit = benefits
     cdef double below, here, root_loss = 0, root_square = 0
     cdef Py_ssize_t row, node
     with nogil:
@@ -104,14 +102,15 @@ def split_benefits(
                 benefit[node, 1] += weights[row] * (here * here - below * below)
             root_loss += weights[row] * here
             root_square += weights[row] * here * here
-    return benefits, np.array([root_loss, root_square])
+    root[0] += root_loss
+    root[1] += root_square
 
 
 def add_probability_benefits(
     const Py_ssize_t[::1] nodes, const int32_t[::1] parent, const double[:, ::1] losses,
     const Py_ssize_t[::1] places, const double[:, ::1] held, double[:, ::1] benefit, double[::1] root_loss,
 ):
-    """As `split_benefits`, from the `held` weight of each class at some `places` in a Lineage.
+    """As `add_split_benefits`, from the `held` weight of each class at some `places` in a Lineage.
 
     `nodes`, `parent` and `losses[place, class]` are the lineage's. What a node saves goes to its parent's split.
     """

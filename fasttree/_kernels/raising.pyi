@@ -14,6 +14,8 @@ class Pruner:
         rules: Any,
         costs: np.ndarray,
         error_costs: np.ndarray,
+        deals_blanks: np.ndarray,
+        most_fragments: int,
     ) -> None: ...
     @property
     def is_done(self) -> bool: ...

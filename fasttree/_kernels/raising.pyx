@@ -16,6 +16,7 @@ from libc.stdlib cimport qsort
 from libc.string cimport memcpy, memset
 
 from .arrays cimport copy_to_array, items_of
+from .dealing cimport dealt_branch
 from .memory cimport Buffer, release, reserve
 from .pessimism cimport Pessimism, added_errors
 
@@ -59,6 +60,7 @@ cdef struct Node:  # as NODE below
     bint tries_others_only              # on top of the rows that its heaviest child has
     double as_leaf, as_tree, if_raised  # expected errors
     double pooled                       # those of the light branches together
+    double known_weight                 # when its parent first dealt blanks, and 0 until then
     Buffer entries                      # from when it is judged until its parent is
 
 
@@ -83,6 +85,13 @@ cdef int by_code(const void* first, const void* second) noexcept nogil:
     return (<const Pair*>first).code - (<const Pair*>second).code
 
 
+cdef Py_ssize_t count_fragments(const int32_t* routes, Py_ssize_t size, Py_ssize_t n_branches) noexcept nogil:
+    cdef Py_ssize_t index, n_shared = 0
+    for index in range(size):
+        n_shared += routes[index] == NONE
+    return size + n_shared * (n_branches - 1)
+
+
 def extra_errors(double weight, double errors, double confidence, double z):
     cdef Pessimism rule = Pessimism(confidence, z, False)
     return added_errors(&rule, weight, errors)
@@ -97,9 +106,10 @@ cdef class Pruner:
     cdef double pooled_below, min_rows, min_weight
     cdef const double[:, ::1] costs
     cdef const double[::1] error_costs
-    cdef const int32_t[::1] column, blank_branch
-    cdef const uint8_t[::1] multiway
-    cdef Buffer node_memory, pairs, shares, packets, next_packets, branches, routes
+    cdef const int32_t[::1] column, blank_branch, depth
+    cdef const uint8_t[::1] multiway, deals_blanks
+    cdef Py_ssize_t most_fragments
+    cdef Buffer node_memory, pairs, shares, packets, next_packets, branches, routes, weights_so_far
     cdef Node* nodes
     cdef Py_ssize_t n_nodes, n_pairs, n_shares, n_packets, n_next_packets, n_branches
     cdef int32_t[::1] branch_by_code, place_by_row  # NONE between uses
@@ -107,7 +117,11 @@ cdef class Pruner:
     cdef int32_t[::1] classes                       # those that have weight there
     cdef Py_ssize_t n_classes
 
-    def __init__(self, tree, const int32_t[::1] labels, weights, Py_ssize_t n_codes, rules, costs, error_costs):
+    def __init__(
+        self, tree, const int32_t[::1] labels, weights, Py_ssize_t n_codes, rules, costs, error_costs, deals_blanks,
+        Py_ssize_t most_fragments,
+    ):
+        self.deals_blanks, self.depth, self.most_fragments = deals_blanks, tree.depth, most_fragments
         self.pessimism = Pessimism(rules.confidence, rules.z, rules.is_c50)
         self.raises, self.is_gini = rules.raises, rules.criterion == "gini"
         self.groups_new_categories, self.pooled_below = rules.groups_new_categories, rules.pooled_below
@@ -147,6 +161,7 @@ cdef class Pruner:
         release(&self.next_packets)
         release(&self.branches)
         release(&self.routes)
+        release(&self.weights_so_far)
 
     @property
     def is_done(self):
@@ -310,8 +325,13 @@ cdef class Pruner:
         cdef Node* node = &self.nodes[packet.node]
         cdef int32_t first_child = node.first_child
         cdef bint adds = packet.trial != NONE and self.nodes[packet.trial].tries_others_only
+        if self.deals_blanks[node.test]:
+            self.deal_as_grown(packet, routes)
+        elif packet.trial != NONE and count_fragments(routes, packet.size, n_branches) > self.most_fragments:
+            self.nodes[packet.trial].if_raised = INFINITY
+            return self.end_trial_packet(packet)
         self.start_branches(n_branches, self.nodes + first_child, node.n_children if adds else 0)
-        self.deal(<Entry*>packet.entries.data, packet.size, routes, n_branches)
+        self.share_out(<Entry*>packet.entries.data, packet.size, routes, n_branches)
         cdef Branch* branches = <Branch*>self.branches.data
         for index in range(n_branches if self.pooled_below else 0):
             if self.is_light(branches[index].weight):
@@ -322,6 +342,29 @@ cdef class Pruner:
         for index in range(n_branches):
             self.nodes[first_child + index].parent = packet.node
             self.settle(first_child + index, &branches[index].entries, branches[index].size)
+        return 0
+
+    cdef int deal_as_grown(self, const Packet* packet, int32_t* routes) except -1 nogil:
+        """Route the blanks by the weights that growth saw, so that raising takes no row from its branch."""
+        cdef const Node* node = &self.nodes[packet.node]
+        cdef Node* children = self.nodes + node.first_child
+        cdef const Entry* entries = <Entry*>packet.entries.data
+        cdef double* weights = <double*>reserve(&self.weights_so_far, node.n_children * sizeof(double))
+        cdef Py_ssize_t index
+        cdef double total = 0
+        for index in range(node.n_children):
+            total += children[index].known_weight
+        if total == 0:
+            for index in range(packet.size):
+                if routes[index] != NONE:
+                    children[routes[index]].known_weight += entries[index].weight
+        total = 0
+        for index in range(node.n_children):
+            total += children[index].known_weight
+            weights[index] = total
+        for index in range(packet.size):
+            if routes[index] == NONE:
+                routes[index] = dealt_branch(entries[index].row, self.depth[node.test], weights, node.n_children)
         return 0
 
     cdef inline bint is_light(self, double weight) noexcept nogil:
@@ -402,7 +445,7 @@ cdef class Pruner:
         self.n_branches = max(self.n_branches, n_branches)
         return 0
 
-    cdef int deal(
+    cdef int share_out(
         self, const Entry* entries, Py_ssize_t size, const int32_t* routes, Py_ssize_t n_branches
     ) except -1 nogil:
         """Fill `branches`. An entry without a route goes to each, in proportion to the others' weight."""
@@ -459,8 +502,11 @@ cdef class Pruner:
             if branch.size:
                 tried.n_awaited += 1
                 self.send(node.first_child + index, packet.trial, &branch.entries, branch.size)
-        tried.n_awaited -= 1
-        if tried.n_awaited == 0 and self.judge(packet.trial):
+        return self.end_trial_packet(packet)
+
+    cdef int end_trial_packet(self, const Packet* packet) except -1 nogil:
+        self.nodes[packet.trial].n_awaited -= 1
+        if self.nodes[packet.trial].n_awaited == 0 and self.judge(packet.trial):
             self.report_to_parent(packet.trial)
         return 0
 
@@ -484,7 +530,7 @@ cdef class Pruner:
         return 0
 
     cdef inline bint has_parts(self, const Node* node) noexcept nogil:
-        return node.saw_blanks and self.blank_branch[node.test] == NONE
+        return node.saw_blanks and self.blank_branch[node.test] == NONE and not self.deals_blanks[node.test]
 
     cdef int start_trial(self, int32_t index) except -1 nogil:
         cdef Node* node = &self.nodes[index]

@@ -4,6 +4,7 @@ class Rules:
     max_depth: int
     min_gain: float
     is_multiway: bool
+    min_cases: float
     def __init__(
         self,
         criterion: str,

@@ -1,3 +1,4 @@
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 
 from .cells cimport Column, key_at
@@ -28,8 +29,12 @@ ctypedef fused Items:
     Bins
 
 
+# A column's best cut is the lowest within the tolerance of its most gain. One scan finds the most gain, and only
+# if a lower cut may be that close does a second one look for it. Neither depends on the bar that they began with.
 cdef struct Cut:
-    double bar  # the gain that a better cut must exceed
+    double bar         # the gain that a better cut must exceed
+    double passed      # no lower cut gains more than this
+    bint takes_first   # in the second scan
     bint found
     double gain, left_weight
     uint64_t low, high
@@ -38,6 +43,26 @@ cdef struct Cut:
 
 cdef enum:
     SCAN_VECTORS = 8  # how many vectors of sums `best_cut` needs as scratch
+
+
+cdef inline Cut no_cut(double bar, int32_t blank_branch) noexcept nogil:
+    return Cut(bar, bar, False, False, 0, 0, 0, 0, blank_branch)
+
+
+cdef inline void take_cut(Cut* cut, double gain, double left_weight, uint64_t low, uint64_t high) noexcept nogil:
+    cut.found, cut.left_weight, cut.low, cut.high = True, left_weight, low, high
+    if cut.takes_first:
+        cut.bar = INFINITY
+    else:
+        cut.passed, cut.bar, cut.gain = cut.bar, gain, gain
+
+
+cdef inline bint needs_second_scan(Cut* cut, double tolerance) noexcept nogil:
+    """If so, the cut is made ready for it."""
+    if cut.takes_first or not cut.found or cut.passed <= cut.gain - tolerance:
+        return False
+    cut.takes_first, cut.bar = True, cut.gain - tolerance
+    return True
 
 
 cdef inline uint64_t row_key(const Rows* rows, Py_ssize_t index) noexcept nogil:
@@ -65,4 +90,4 @@ cdef Cut best_cut(
     const Scorer* scorer, const Items* items, const double* blanks, double bar, double* scratch
 ) noexcept nogil
 cdef Py_ssize_t count_cuts(const Scorer* scorer, const Items* items) noexcept nogil
-cdef void keep_lower_of_equals(Cut* best, const Cut* other, double tolerance) noexcept nogil
+cdef Cut better_side_for_blanks(Cut right, Cut left, double bar, double tolerance) noexcept nogil

@@ -31,7 +31,8 @@ cdef struct Block:  # the search inside one block of rows
     Py_ssize_t next_cut     # the rows before this one are known to tie with their successors
     bint checks_ties
     Py_ssize_t best         # the row before the best cut, or -1
-    double bar, gain, left_weight
+    bint takes_first        # this and what follows are as in a Cut
+    double bar, passed, gain, left_weight
 
 
 cdef void sum_items(
@@ -157,7 +158,12 @@ cdef void try_row(
         if block.next_cut > index:
             return
     block.best, block.gain, block.left_weight = index, gain, left[WEIGHT]
-    block.bar = gain + scorer.tolerance
+    block.passed, block.bar = block.bar, INFINITY if block.takes_first else gain
+
+
+cdef inline double screen(const Scorer* scorer, double bar) noexcept nogil:
+    """The bar for a bound or a quick estimate: lower, so that their rounding never hides a cut."""
+    return bar - scorer.tolerance if bar >= scorer.tolerance else -INFINITY
 
 
 cdef inline void scan_one_channel(
@@ -175,7 +181,7 @@ cdef inline void scan_one_channel(
         scale *= mean * (1 - mean) * LN2
     elif scorer.criterion == POISSON:
         scale *= mean
-    cdef double limit = block.bar * scale if block.bar >= 0 else -INFINITY
+    cdef double limit = screen(scorer, block.bar) * scale
     for index in range(block.first, block.last):
         position = positions[index]
         weight += weight_at(weights, position)
@@ -183,11 +189,11 @@ cdef inline void scan_one_channel(
             weight_at(weights, position) * ZERO_OR_ONE[position >= second_class]
         )
         excess = amount - mean * weight
-        if excess * excess > limit * weight * (total - weight):
+        if not excess * excess < limit * weight * (total - weight):
             left[COUNT], left[WEIGHT], left[CHANNELS] = n_before + index + 1, weight, weight - amount
             left[channel] = amount
             try_row(scorer, rows, index, left, block)
-            limit = block.bar * scale if block.bar >= 0 else -INFINITY
+            limit = screen(scorer, block.bar) * scale
     left[COUNT], left[WEIGHT], left[CHANNELS] = n_before + block.last, weight, weight - amount
     left[channel] = amount
 
@@ -222,10 +228,11 @@ cdef inline void scan_classes(
         weight = left[WEIGHT] = left[WEIGHT] + weight
         rest = total[WEIGHT] - weight
         if is_gini:
-            promising = left_terms * rest + right_terms * weight > (block.bar + whole) * weight * rest
+            promising = left_terms * rest + right_terms * weight > (block.bar - scorer.tolerance + whole) * weight * rest
         else:
             promising = left_terms + right_terms > (
-                block.bar + whole + class_term(scorer, weight, False) + class_term(scorer, rest, False)
+                block.bar - scorer.tolerance + whole
+                + class_term(scorer, weight, False) + class_term(scorer, rest, False)
             )
         if promising:
             try_row(scorer, rows, index, left, block)
@@ -247,19 +254,12 @@ cdef void scan_block(const Scorer* scorer, const Rows* rows, double* left, Block
         scan_one_channel(scorer, rows, left, block, weights, amounts)
 
 
-cdef inline void take_cut(
-    const Scorer* scorer, Cut* cut, double gain, double left_weight, uint64_t low, uint64_t high
-) noexcept nogil:
-    cut.found, cut.gain, cut.left_weight, cut.low, cut.high = True, gain, left_weight, low, high
-    cut.bar = gain + scorer.tolerance
-
-
 cdef inline void try_cut(
     const Scorer* scorer, const double* left, uint64_t low, uint64_t high, Cut* cut
 ) noexcept nogil:
     cdef double gain = gain_of(scorer, left)
     if gain > cut.bar and is_allowed(scorer, left):
-        take_cut(scorer, cut, gain, left[WEIGHT], low, high)
+        take_cut(cut, gain, left[WEIGHT], low, high)
 
 
 cdef double look_ahead(
@@ -300,16 +300,17 @@ cdef void scan_rows(
     # In noise a block's bound is then about one standard deviation loose.
     cdef Py_ssize_t size = max(<Py_ssize_t>sqrt(last - first), MIN_BLOCK_ROWS, 2 * width)
     cdef bint has_bound = rows.level.amounts == NULL and last - first > size
-    cdef bint may_look_ahead = last - first > LOOK_AHEAD_ROWS
-    cdef Block block = Block(first, first, 0, False, -1, 0, 0, 0)
-    while block.last < last - 1 and block.next_cut < last - 1:
+    cdef bint may_look_ahead = last - first > LOOK_AHEAD_ROWS and not cut.takes_first
+    cdef uint64_t low, high
+    cdef Block block = Block(first, first, 0, False, -1, cut.takes_first, 0, 0, 0, 0)
+    while block.last < last - 1 and block.next_cut < last - 1 and cut.bar < INFINITY:
         if may_look_ahead and cut.found:  # gains that are rising would otherwise be followed row by row
             cut.bar = max(cut.bar, look_ahead(scorer, rows, block.last, last, size, left, scratch + 2 * width))
             may_look_ahead = False
         block.first, block.last = block.last, min(block.last + size, last - 1)
         if has_bound:
             sum_rows(rows, block.first, block.last, sums, width)
-            if block.last <= block.next_cut or not could_win(scorer, left, sums, cut.bar):
+            if block.last <= block.next_cut or not could_win(scorer, left, sums, screen(scorer, cut.bar)):
                 add_sums(left, sums, width)
                 continue
         # Most often the block's best lies between two values, and then no other needs looking up.
@@ -320,11 +321,10 @@ cdef void scan_rows(
             scan_block(scorer, rows, running, &block)
             if block.best < 0:
                 break
-            if row_key(rows, block.best) != row_key(rows, block.best + 1):
-                take_cut(
-                    scorer, cut, block.gain, block.left_weight, row_key(rows, block.best),
-                    row_key(rows, block.best + 1),
-                )
+            low, high = row_key(rows, block.best), row_key(rows, block.best + 1)
+            if low != high:
+                take_cut(cut, block.gain, block.left_weight, low, high)
+                cut.passed = block.passed
                 break
             block.checks_ties = True
         if has_bound:  # the same sums whether or not the block was skipped
@@ -367,7 +367,7 @@ cdef void scan_bins(const Scorer* scorer, const Bins* bins, double* left, Cut* c
             sum_items(bins, first, last, sums, width)
             memcpy(running, left, width * sizeof(double))
             add_sums(left, sums, width)
-            if not could_win(scorer, running, sums, cut.bar):
+            if not could_win(scorer, running, sums, screen(scorer, cut.bar)):
                 continue
         else:
             running = left
@@ -376,13 +376,21 @@ cdef void scan_bins(const Scorer* scorer, const Bins* bins, double* left, Cut* c
             try_cut(scorer, running, bins.keys[index], bins.keys[index + 1], cut)
 
 
-cdef void keep_lower_of_equals(Cut* best, const Cut* other, double tolerance) noexcept nogil:
-    if other.found and (
-        not best.found
-        or other.gain > best.gain + tolerance
-        or other.gain >= best.gain - tolerance and other.low < best.low
-    ):
-        best[0] = other[0]
+cdef Cut better_side_for_blanks(Cut right, Cut left, double bar, double tolerance) noexcept nogil:
+    """Of the best cuts with the blanks on the right and on the left: the better, and of equals the lower.
+
+    Both must have been sought from below `bar` less the tolerance, or the bar could decide between them.
+    """
+    cdef bint takes_left = left.found and (
+        not right.found
+        or left.gain > right.gain + tolerance
+        or left.gain >= right.gain - tolerance and left.low < right.low
+    )
+    cdef Cut best = left if takes_left else right
+    if left.found and right.found:
+        best.gain = max(left.gain, right.gain)
+    best.found &= best.gain > bar
+    return best
 
 
 cdef Cut best_cut(
@@ -394,21 +402,27 @@ cdef Cut best_cut(
     their own and on the left.
     """
     cdef Py_ssize_t width = scorer.width
-    cdef Cut best = Cut(bar, False, 0, 0, 0, 0, NO_BRANCH), other = best
+    cdef double tolerance = scorer.tolerance
+    cdef Cut right = no_cut(bar, NO_BRANCH), left
     if blanks == NULL:
-        scan_items(scorer, items, NULL, scorer.total, &best, scratch)
-        return best
+        while True:
+            scan_items(scorer, items, NULL, scorer.total, &right, scratch)
+            if not needs_second_scan(&right, tolerance):
+                return right
     cdef double* known = scratch
     memcpy(known, scorer.total, width * sizeof(double))
     subtract_sums(known, blanks, width)
-    best.blank_branch = 1
-    scan_items(scorer, items, NULL, known, &best, scratch + width)
-    try_cut(scorer, known, UINT64_MAX - 1, UINT64_MAX, &best)
-    other.blank_branch = 0
-    other.bar = max(bar, best.gain - scorer.tolerance) if best.found else bar
-    scan_items(scorer, items, blanks, scorer.total, &other, scratch + width)
-    keep_lower_of_equals(&best, &other, scorer.tolerance)
-    return best
+    right = no_cut(bar - 2 * tolerance, 1)
+    while True:
+        scan_items(scorer, items, NULL, known, &right, scratch + width)
+        try_cut(scorer, known, UINT64_MAX - 1, UINT64_MAX, &right)
+        if not needs_second_scan(&right, tolerance):
+            break
+    left = no_cut((max(bar, right.gain) if right.found else bar) - 2 * tolerance, 0)
+    while True:
+        scan_items(scorer, items, blanks, scorer.total, &left, scratch + width)
+        if not needs_second_scan(&left, tolerance):
+            return better_side_for_blanks(right, left, bar, tolerance)
 
 
 cdef inline void scan_items(

@@ -1,5 +1,6 @@
 """One column's best split of one node, under an algorithm's rules."""
 
+from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, log2
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libc.string cimport memcpy
@@ -24,7 +25,6 @@ cdef enum:
 
 cdef const double* ENTROPY_TERMS = entropy_terms()
 cdef double LN4 = 1.3862943611198906
-cdef double SLACK = 1e-12  # lets a sum of weights that rounding left just short reach its limit
 cdef double NEGLIGIBLE = 1e-14  # a branch's least share of the weight; below it, sums are all rounding
 
 
@@ -35,6 +35,14 @@ cdef struct Job:  # one node and one column
     const Lane* lane
     const double* blanks  # their sums, or NULL if there are none
     double* scratch
+
+
+cdef inline double within_rounding(const Job* job, double limit) noexcept nogil:
+    """A least weight, lowered so that a branch which has exactly that weight reaches it.
+
+    A branch's weight is the node's less a running sum, so its rounding grows with the node and not the limit.
+    """
+    return limit - min(DBL_EPSILON * (job.node.n_rows + 4096.0) * job.node.weight, 1e-4 * limit)
 
 
 cdef inline void set_aside_blanks(Job* job, Rules rules, const Items* items) noexcept nogil:
@@ -64,8 +72,11 @@ cdef Candidate* report(
     cdef Candidate* candidate = new_candidate(&search.findings, n_categories)
     candidate.node, candidate.column, candidate.gain = job.node_index, job.lane.index, gain
     candidate.saw_blanks = job.blanks != NULL
-    if not rules.reports_every_column:  # a later column that gains no more cannot win
-        search.bars[job.node_index] = gain + job.scorer.tolerance / 8
+    if not rules.reports_every_column:
+        if gain >= job.node.impurity - job.scorer.tolerance / 2:  # so no column's rounding can top a perfect split
+            candidate.gain = job.node.impurity
+        # A later column that gains no more neither raises the top nor is the leftmost near it.
+        search.bars[job.node_index] = candidate.gain
     elif job.blanks != NULL:
         candidate.split_info = information(job, job.blanks[WEIGHT])
     return candidate
@@ -105,7 +116,7 @@ cdef inline int search_cuts(Search* search, Rules rules, Job* job, const Items* 
     if rules.min_cases:  # C4.5 asks for a tenth of an average class on each side, within limits
         least_side = 0 if rules.charges_by_gap and is_ordered else 0.1 * scorer.total[WEIGHT] / search.level.n_classes
         least_side = rules.min_cases if least_side <= rules.min_cases else min(least_side, 25)
-        scorer.min_weight = max(scorer.min_weight, least_side * (1 - SLACK))
+        scorer.min_weight = max(scorer.min_weight, within_rounding(job, least_side))
     cut = best_cut(
         scorer, items, job.blanks if rules.learns_blanks else NULL, search.bars[job.node_index], job.scratch
     )
@@ -132,9 +143,9 @@ cdef int search_branch_each(Search* search, Rules rules, const Job* job, const B
     cdef const double* sums
     for index in range(bins.n_known):
         sums = bins.sums + index * job.scorer.width
-        if sums[COUNT] < job.scorer.min_rows or sums[WEIGHT] < rules.min_weight_in_leaf * (1 - SLACK):
+        if sums[COUNT] < job.scorer.min_rows or sums[WEIGHT] < within_rounding(job, rules.min_weight_in_leaf):
             return 0
-        n_large += sums[WEIGHT] >= rules.min_cases * (1 - SLACK)
+        n_large += sums[WEIGHT] >= within_rounding(job, rules.min_cases)
     cdef double gain = gain_of_each(&job.scorer, bins, bins.n_known)
     if n_large < 2 or not gain > search.bars[job.node_index]:
         return 0
@@ -150,7 +161,7 @@ cdef int search_branch_each(Search* search, Rules rules, const Job* job, const B
 cdef int search_joined(Search* search, Rules rules, const Job* job, const Bins* bins) except -1 nogil:
     cdef Py_ssize_t index, n_bins = bins.n_known
     cdef int32_t* branches = <int32_t*>reserve(&search.sides, n_bins * sizeof(int32_t))
-    cdef Limits limits = Limits(job.node.weight, 0, rules.min_cases * (1 - SLACK), n_bins)
+    cdef Limits limits = Limits(job.node.weight, 0, within_rounding(job, rules.min_cases), n_bins)
     cdef Partition best
     if n_bins < 2:
         return 0
@@ -243,7 +254,7 @@ cdef inline int start_job(
     scorer.width, scorer.total = width_of(node), totals_of(search.level, node_index)
     scorer.purity, scorer.tolerance = node.purity, node.tolerance
     scorer.min_rows = rules.min_rows_in_leaf
-    scorer.min_weight = max(rules.min_weight_in_leaf * (1 - SLACK), NEGLIGIBLE * node.weight)
+    scorer.min_weight = max(within_rounding(job, rules.min_weight_in_leaf), NEGLIGIBLE * node.weight)
     scorer.direction = 0 if search.directions == NULL else search.directions[lane.index]
     if scorer.direction:
         centre = node.value if rules.criterion == SQUARED_ERROR or rules.criterion == ABSOLUTE_ERROR else 0

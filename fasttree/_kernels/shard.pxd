@@ -10,6 +10,6 @@ cdef class Shard:
     cdef Frontier frontier  # the one that the lanes are at
     cdef Search work
     cdef PartitionScratch partitioning
-    cdef object table, positions
+    cdef object table, positions, directions
 
     cdef const Lane* lane_of(self, Py_ssize_t column) noexcept nogil

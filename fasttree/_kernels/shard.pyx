@@ -125,7 +125,7 @@ cdef class Shard:
             searched = <uint8_t*>items_of(wanted, 1, level.n_nodes)
         if draw is not None:
             drawn = Draw(mix(mix(draw[0]) + level.depth), draw[1], draw[2], draw[3])
-        work.level, work.directions = level, NULL
+        work.level, work.directions, self.directions = level, NULL, directions
         if directions is not None:
             work.directions = <int8_t*>items_of(directions, 1, 0)
             work.bounds = <double*>items_of(bounds, 8, 2 * level.n_nodes)
@@ -145,7 +145,7 @@ cdef class Shard:
                 for place in range(lane.n_runs):
                     run = runs_of(lane) + place
                     if work.bars[run.node] >= level.nodes[run.node].impurity:
-                        continue  # an earlier column removes all the impurity
+                        continue  # `report` allows no gain above the impurity
                     if drawn.n_columns == 0 or is_drawn(&drawn, run.node, lane.index):
                         search_run(work, rules, lane, run)
         self.frontier = frontier

@@ -10,6 +10,7 @@ from .criteria cimport (
 from .frontier cimport ClassRun, Node, totals_of, weight_at, width_of
 
 cdef double TIE_TOLERANCE = 1e-12  # times the node's impurity
+cdef double WEIGHT_SLACK = 1e-9  # the shares of blank rows come from long sums
 cdef double ROUNDING = 16 * DBL_EPSILON  # times the largest term in a gain, which rules in a nearly pure node
 
 
@@ -173,6 +174,6 @@ cdef void summarise_level(Level* level, const Level* before, Rules rules) noexce
             node.impurity > 0
             and level.depth != rules.max_depth
             and node.n_rows >= max(rules.min_rows_to_split, 2 * rules.min_rows_in_leaf)
-            and node.weight * (1 + TIE_TOLERANCE) >= 2 * max(rules.min_weight_in_leaf, rules.min_cases)
+            and node.weight * (1 + WEIGHT_SLACK) >= 2 * max(rules.min_weight_in_leaf, rules.min_cases)
             and node.impurity + node.tolerance >= rules.min_gain
         )

@@ -212,6 +212,8 @@ cdef int search_surrogates(
         for place in range(n_kept):
             original.best[place] = agreement_of(original, max(original.placed.weight[0], original.placed.weight[1]))
     for index in range(n_lanes):
+        if search.directions != NULL and search.directions[lanes[index].index]:
+            continue  # a constrained column could send its higher values to the lower answers
         for place in range(lanes[index].n_runs):
             run = runs_of(&lanes[index]) + place
             original = &originals[run.node]

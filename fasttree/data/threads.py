@@ -4,10 +4,16 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cache, partial
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
+
+from fasttree._kernels.interrupts import raise_if_called_off, watch, watched_events
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -43,13 +49,24 @@ def _cores_in_quota(folder: str) -> int | None:
     return None
 
 
-def map_on_threads(function: Callable[[Item], Result], items: Sequence[Item], n_threads: int) -> list[Result]:
-    """Apply `function` to each item. The pool lasts for one call: a lasting one hangs after a fork."""
-    if n_threads == 1 or len(items) <= 1:
-        return [function(item) for item in items]
+@contextmanager
+def thread_pool(n_threads: int) -> Iterator[ThreadPoolExecutor]:
+    """A pool whose work an error or Ctrl-C calls off. None is kept: a lasting one hangs after a fork."""
     from concurrent.futures import ThreadPoolExecutor
 
-    with ThreadPoolExecutor(min(n_threads, len(items))) as pool:
+    is_over = threading.Event()
+    pool = ThreadPoolExecutor(n_threads, initializer=watch, initargs=((*watched_events(), is_over),))
+    try:
+        yield pool
+    finally:
+        is_over.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def map_on_threads(function: Callable[[Item], Result], items: Sequence[Item], n_threads: int) -> list[Result]:
+    if n_threads == 1 or len(items) <= 1:
+        return [function(item) for item in items]
+    with thread_pool(min(n_threads, len(items))) as pool:
         return list(pool.map(function, items))
 
 
@@ -57,22 +74,14 @@ def run_together(
     jobs: Sequence[Callable[[Progress], Result]], n_threads: int, progress: Progress
 ) -> list[Result]:
     """Run jobs that report their progress often. After an error or Ctrl-C, each ends at its next report."""
-    shares, is_over = [0.0] * len(jobs), False
+    shares = [0.0] * len(jobs)
 
     def report(job: int, share: float) -> None:
-        if is_over:
-            raise InterruptedError
+        raise_if_called_off()
         shares[job] = share
         if progress:
             progress(sum(shares) / len(jobs))
 
     if n_threads == 1:
         return [job(progress and partial(report, index)) for index, job in enumerate(jobs)]
-    from concurrent.futures import ThreadPoolExecutor
-
-    pool = ThreadPoolExecutor(n_threads)
-    try:
-        return list(pool.map(lambda index: jobs[index](partial(report, index)), range(len(jobs))))
-    finally:
-        is_over = True
-        pool.shutdown(cancel_futures=True)
+    return map_on_threads(lambda index: jobs[index](partial(report, index)), range(len(jobs)), n_threads)

@@ -1,26 +1,50 @@
-"""A brake on rows that blanks keep sharing out.
+"""A limit on the fragments that sharing blank rows among branches makes.
 
-The books split a node however little it weighs. Where blanks are common, each level then multiplies the rows'
-fragments, and a table of thousands of rows would fill any memory.
+Each split multiplies its blank rows by its branches, so a table of thousands of rows could fill any memory.
+A path may multiply the rows only so many times. A split that would pass that limit deals each blank row to
+one branch instead, drawn in proportion to their weights, which gives the same class weights on average.
 """
 
 from __future__ import annotations
 
+import numpy as np
+
+from fasttree._kernels.candidates import Candidates
+from fasttree._kernels.dealing import deal_blanks
 from fasttree._kernels.frontier import Frontier
+from fasttree._kernels.rules import Rules
 
-FRAGMENTS_PER_ROW = 2
-SPARE_FRAGMENTS = 50_000
+LEAST_ROWS = 4  # what C4.5 asks of a node that it splits
+_CELLS_OF_STATE = 12  # a fragment's row, class, weight and moves, in cells of four bytes
 
 
-class FragmentBrake:
-    """Once a level has too many fragments, a node is split only if it weighs as much as two average rows."""
+def most_fragments(n_rows: int, n_columns: int, has_least_weight: bool) -> int:
+    """In any one level.
 
-    def __init__(self, root: Frontier) -> None:
-        self._most_fragments = FRAGMENTS_PER_ROW * root.n_positions + SPARE_FRAGMENTS
-        self._least_weight = 2 * float(root.nodes["weight"][0]) / root.n_positions
-        self._is_on = False
+    The books split a node however little it weighs, so each fragment may become a leaf. A least weight for
+    branches keeps the tree small, and then only memory counts: there are 128 MB to spare.
+    """
+    if has_least_weight:
+        return 16 * n_rows + (1 << 25) // (n_columns + _CELLS_OF_STATE)
+    return 4 * n_rows + 100_000
 
-    def close_light(self, frontier: Frontier) -> None:
-        self._is_on |= frontier.n_positions > self._most_fragments
-        if self._is_on:
-            frontier.is_open[frontier.nodes["weight"] < self._least_weight * (1 - 1e-9)] = False
+
+class FragmentLimit:
+    def __init__(self, root: Frontier, rules: Rules, n_columns: int) -> None:
+        n_rows = root.n_positions
+        # By node: how many more times its rows may multiply, and whether some were dealt on the way to it.
+        self._rooms = np.array([most_fragments(n_rows, n_columns, rules.min_cases > 0) / n_rows])
+        self._was_dealt = np.zeros(1, bool)
+        self._least_weight = LEAST_ROWS * float(root.nodes["weight"][0]) / n_rows
+
+    def deal_excess(self, frontier: Frontier, splits: Candidates, routes: np.ndarray) -> None:
+        factors = deal_blanks(frontier, splits, routes, self._rooms)
+        nodes, n_branches = splits.records["node"], splits.records["n_branches"]
+        self._rooms = (self._rooms[nodes] / factors.clip(1)).repeat(n_branches)
+        self._was_dealt = (self._was_dealt[nodes] | (factors == 0)).repeat(n_branches)
+
+    def close_light(self, children: Frontier) -> None:
+        """Below a split that dealt its blanks, a light node would only be split to fit the draw."""
+        if self._was_dealt.any():
+            is_light = children.nodes["weight"] < self._least_weight * (1 - 1e-9)
+            children.is_open[self._was_dealt & is_light] = False

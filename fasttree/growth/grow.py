@@ -12,7 +12,7 @@ from fasttree._kernels.frontier import Frontier
 from fasttree.data.schema import Target
 from fasttree.growth.best_first import LeafBudget
 from fasttree.growth.builder import TreeBuilder
-from fasttree.growth.fragments import FragmentBrake
+from fasttree.growth.fragments import FragmentLimit
 from fasttree.growth.monotonic import Bounds
 from fasttree.growth.oblique import WeightedSums
 from fasttree.growth.recipe import Recipe
@@ -32,12 +32,13 @@ def grow(
     builder = TreeBuilder(source.schema, target.n_classes, recipe)
     budget = LeafBudget(recipe) if recipe.max_leaves else None
     bounds = None if recipe.directions is None else Bounds(recipe.directions)
-    brake = FragmentBrake(frontier) if recipe.missing == "fractional" else None
+    n_columns = len(source.schema.types)
+    limit = FragmentLimit(frontier, recipe.rules, n_columns) if recipe.missing == "fractional" else None
     sums = WeightedSums(source, frontier, recipe.rules.min_gain) if recipe.oblique else None
     n_rows = frontier.n_positions
     with source.shards(frontier, recipe.rules, target) as shards:
         while np.count_nonzero(frontier.is_open):
-            candidates = _search(shards, frontier, recipe, bounds, len(source.schema.types))
+            candidates = _search(shards, frontier, recipe, bounds, n_columns)
             splits = recipe.choose(frontier, candidates)
             if sums:
                 splits = sums.compete(frontier, splits)
@@ -48,12 +49,14 @@ def grow(
                 sums.route(routes)
             if recipe.missing == "surrogate":
                 builder.add_surrogates(place_by_surrogates(shards, frontier, splits, routes))
+            if limit:
+                limit.deal_excess(frontier, splits, routes)
             children = shards.divide(frontier, splits, routes)
             builder.add_level(frontier, splits)
             if budget:
                 budget.close_hopeless(frontier, children)
-            if brake:
-                brake.close_light(children)
+            if limit:
+                limit.close_light(children)
             if bounds:
                 bounds.descend(splits, children)
             if progress:

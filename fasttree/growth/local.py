@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -16,7 +17,7 @@ from fasttree._kernels.rules import Rules
 from fasttree._kernels.shard import Shard
 from fasttree._kernels.traverse import Walker
 from fasttree.data.schema import Columns, Schema, Target
-from fasttree.data.threads import map_on_threads
+from fasttree.data.threads import map_on_threads, thread_pool
 from fasttree.growth.table import Table, count_parts, sort_table
 from fasttree.model.model import TreeModel
 from fasttree.model.prediction import Paths, Predictor
@@ -91,11 +92,8 @@ class ThreadShards:
         columns = np.arange(len(table.n_bins)) if columns is None else columns
         self._n_columns = len(columns)
         n_shards = count_parts(self._n_columns, table.order.size + table.codes.size, n_threads)
-        self._pool = None
-        if n_shards > 1:
-            from concurrent.futures import ThreadPoolExecutor
-
-            self._pool = ThreadPoolExecutor(n_shards - 1)  # one per fit: a lasting pool hangs after a fork
+        self._resources = ExitStack()
+        self._pool = self._resources.enter_context(thread_pool(n_shards - 1)) if n_shards > 1 else None
         self._shards = self._map(
             lambda own: Shard(table, own, root, consumes=consumes), _deal_columns(table, columns, n_shards)
         )
@@ -104,8 +102,7 @@ class ThreadShards:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        if self._pool is not None:
-            self._pool.shutdown()
+        self._resources.close()
         self._shards = []
 
     def search(self, frontier: Frontier, **options: Any) -> Candidates:

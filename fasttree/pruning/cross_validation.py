@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree._kernels.nodes import surviving_nodes
 from fasttree.data.schema import Target
 from fasttree.model.meaning import Meaning
 from fasttree.model.scores import ClassTally, QuantityTally, Scores, scores_of
@@ -110,8 +109,8 @@ def cross_validate(tree: Tree, folds: list[HeldOut], meaning: Meaning, judging: 
         for step, each in zip(steps, benefits, strict=True):
             for part in (0, 1):
                 losses[part] += each.root_loss[part] - sums_by_step(step, each.by_node[:, part], len(alphas))
-        mean, mean_square = losses.clip(0) / (sum(fold.weights.sum() for fold in folds) or 1)
-        n_rows = max(sum(fold.n_rows for fold in folds), 1)
+        mean, mean_square = losses.clip(0) / (sum(fold.weight for fold in folds) or 1)
+        n_rows = max(sum(len(fold.rows) for fold in folds), 1)
         return Curve(mean, np.sqrt((mean_square - mean**2).clip(0) / n_rows))
 
     smoothing, scored = judging.smoothings[0], None
@@ -144,8 +143,8 @@ def cross_validate(tree: Tree, folds: list[HeldOut], meaning: Meaning, judging: 
     else:
         tally = QuantityTally(meaning, float(tree.value[0]))
     for fold, step in zip(folds, steps, strict=True):
-        fold.add_answers(surviving_nodes(fold.tree.parent, step <= chosen), tally)
-    is_scored = any(fold.weights.any() for fold in folds)
+        fold.add_answers(step <= chosen, tally)
+    is_scored = any(fold.weight for fold in folds)
     scores = scores_of(tally, "cross-validation", judging.weighted) if is_scored else None
     return Validated(tree, float(alphas[chosen]), results, scores)
 

@@ -12,10 +12,11 @@ import numpy as np
 
 from fasttree._kernels.raising import Pruner
 from fasttree.data.schema import Target
+from fasttree.growth.fragments import most_fragments
 from fasttree.growth.source import Source
 from fasttree.model.ragged import expand_runs, owners_of, starts_of, take_runs
 from fasttree.model.subtree import collapse
-from fasttree.model.tree import Tree
+from fasttree.model.tree import SHARED, Tree
 
 _C50_CONFIDENCES = (0, 0.001, 0.005, 0.01, 0.05, 0.1, 0.2, 0.4, 1)
 _C50_QUANTILES = (4, 3.09, 2.58, 2.33, 1.65, 1.28, 0.84, 0.25, 0)
@@ -46,7 +47,16 @@ def prune_by_error(tree: Tree, source: Source, target: Target, rules: ErrorRules
     """The pruned tree, with every node's weights counted afresh from the rows of `target`."""
     columns = np.unique(tree.splits.column[tree.multiway]).tolist()
     n_codes = max((len(source.schema.types[column].categories) for column in columns), default=0)
-    pruner = Pruner(tree, target.values, target.weights, n_codes, rules, *_scaled_costs(rules.costs, target))
+    pruner = Pruner(
+        tree,
+        target.values,
+        target.weights,
+        n_codes,
+        rules,
+        *_scaled_costs(rules.costs, target),
+        deals_blanks=_dealt_blanks(tree),
+        most_fragments=most_fragments(int(tree.n_rows[0]), len(source.schema.types), has_least_weight=True),
+    )
     while not pruner.is_done:
         pruner.answer(*source.outcomes(tree, *pruner.question()))
     return _assemble(tree, *pruner.result())
@@ -60,6 +70,13 @@ def cut_back_to(tree: Tree, pruned: Tree) -> Tree:
         cut[nodes[ends]], first = True, first + len(nodes)
         nodes = expand_runs(tree.first_child[nodes[~ends]], tree.n_children[nodes[~ends]])
     return collapse(tree, cut)
+
+
+def _dealt_blanks(tree: Tree) -> np.ndarray:
+    """By node, whether growth dealt its blank rows to single branches, which then have no row in common."""
+    n_below = np.bincount(tree.parent[1:], tree.n_rows[1:], tree.n_nodes)
+    dealt: np.ndarray = tree.saw_blanks & (tree.blank_branch == SHARED) & (n_below == tree.n_rows)
+    return dealt
 
 
 def _scaled_costs(costs: np.ndarray | None, target: Target) -> tuple[np.ndarray, np.ndarray]:

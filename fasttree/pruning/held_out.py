@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from fasttree._kernels.prune import add_probability_benefits, split_benefits
+from fasttree._kernels.nodes import surviving_nodes
+from fasttree._kernels.prune import add_probability_benefits, add_split_benefits
 from fasttree.data.memory.conversion import code_values
 from fasttree.data.schema import Schema, Target
 from fasttree.growth.source import Source
@@ -18,10 +19,11 @@ from fasttree.model.model import TreeModel
 from fasttree.model.prediction import Paths, Predictor
 from fasttree.model.ragged import owners_of, starts_of, take_runs
 from fasttree.model.scores import LEAST_PROBABILITY, ClassTally, QuantityTally
-from fasttree.model.tree import Tree
+from fasttree.model.subtree import collapse
+from fasttree.model.tree import SHARED, Tree
 from fasttree.pruning.folds import counted_rows
 
-_CELLS_AT_ONCE = 1 << 22
+_CELLS_AT_ONCE = 1 << 21
 _NO_COSTS = np.empty((0, 0))
 
 
@@ -35,41 +37,69 @@ class Benefits(NamedTuple):
     root_loss: np.ndarray  # [loss or its square]
 
 
-@dataclass(frozen=True)
-class HeldOut:
-    """Where some rows end in a tree. Whole rows of one class at one node are joined into one."""
+class Ends(NamedTuple):
+    """Where some rows end in a tree, with each one's true answer and weight."""
 
-    tree: Tree
-    ends: Paths
+    paths: Paths
     truths: np.ndarray
     weights: np.ndarray
-    n_rows: int  # before any were joined
+
+    def by_part(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The node, the truth and the weight at each end."""
+        if len(self.paths.nodes) == len(self.truths):
+            return self.paths.nodes, self.truths, self.weights
+        rows = owners_of(self.paths.starts)
+        return self.paths.nodes, self.truths[rows], self.weights[rows] * self.paths.shares
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """A tree and some rows. The parts of divided rows are too many to keep, and are traced anew."""
+
+    tree: Tree
+    source: Source
+    target: Target
+    rows: np.ndarray
+    weight: float
+    joined: Ends  # for classes, the weight of each at each node; otherwise the rows, if all end whole
+    are_whole: bool
 
     @staticmethod
     def of(tree: Tree, source: Source, target: Target, rows: np.ndarray) -> HeldOut:
-        ends, truths = source.ends(tree, rows), target.values[rows]
-        weights = np.ones(len(rows)) if target.weights is None else target.weights[rows]
-        if tree.n_classes and len(ends.nodes) == len(rows):
-            nodes, truths, weights = _by_node_and_class(tree, ends.nodes, truths, weights)
-            ends = Paths(np.arange(len(nodes) + 1), nodes, np.ones(len(nodes)))
-        return HeldOut(tree, ends, truths, weights, len(rows))
+        parts, are_whole = [(np.empty(0, np.int32), target.values[:0], np.empty(0))], True
+        for ends in _trace(tree, source, target, rows):
+            are_whole &= len(ends.paths.nodes) == len(ends.truths)
+            if tree.n_classes:
+                parts = [
+                    _by_node_and_class(tree, *map(np.concatenate, zip(*parts, ends.by_part(), strict=True)))
+                ]
+            elif are_whole:
+                parts.append(ends.by_part())
+            else:
+                break
+        nodes, truths, weights = map(np.concatenate, zip(*parts, strict=True))
+        joined = Ends(Paths(np.arange(len(nodes) + 1), nodes, np.ones(len(nodes))), truths, weights)
+        weight = len(rows) if target.weights is None else float(target.weights[rows].sum())
+        return HeldOut(tree, source, target, rows, weight, joined, are_whole)
 
     def error_benefits(self, meaning: Meaning) -> Benefits:
         """A wrong class costs 1, or what the costs say; a wrong number its squared or absolute error."""
-        tree, (truths, weights) = self.tree, self._by_part()
+        tree, total = self.tree, Benefits(np.zeros((self.tree.n_nodes, 2)), np.zeros(2))
         answers = meaning.labels_of(tree).astype(np.float64) if tree.n_classes else tree.value
         power = 0 if tree.n_classes else 1 if meaning.criterion == "absolute_error" else 2
         costs = _NO_COSTS if meaning.costs is None else np.ascontiguousarray(meaning.costs)
-        return Benefits(
-            *split_benefits(
-                tree.parent, answers, self.ends.nodes, truths.astype(np.float64), weights, power, costs
+        is_joined = tree.n_classes or self.are_whole
+        for ends in [self.joined] if is_joined else _trace(tree, self.source, self.target, self.rows):
+            nodes, truths, weights = ends.by_part()
+            add_split_benefits(
+                tree.parent, answers, nodes, truths.astype(np.float64), weights, power, costs, *total
             )
-        )
+        return total
 
     def probability_benefits(self, score: str, smoothings: Sequence[float]) -> list[Benefits]:
         """The benefits in Brier score or log loss, for each smoothing."""
         tree = self.tree
-        nodes, classes, weights = _by_node_and_class(tree, self.ends.nodes, *self._by_part())
+        nodes, classes, weights = self.joined.by_part()
         starts = starts_of(np.bincount(nodes, minlength=tree.n_nodes))
         held_tree = replace(tree, class_start=starts, class_index=classes, class_weight=weights)
         found = [Benefits(np.zeros((tree.n_nodes, 2)), np.zeros(2)) for _ in smoothings]
@@ -83,27 +113,47 @@ class HeldOut:
                 )
         return found
 
-    def add_answers(self, survivors: np.ndarray, tally: ClassTally | QuantityTally) -> None:
-        """Tally what the rows are told once each node has been pruned into its survivor."""
-        starts, nodes, shares = self.ends.starts, survivors[self.ends.nodes], self.ends.shares
+    def add_answers(self, cut: np.ndarray, tally: ClassTally | QuantityTally) -> None:
+        """Tally what the rows are told once the nodes of `cut` have been made leaves."""
+        if self.are_whole:
+            tree, paths = self.tree, self.joined.paths
+            survivors = surviving_nodes(tree.parent, cut)[paths.nodes]
+            batches: Iterable[Ends] = [self.joined._replace(paths=paths._replace(nodes=survivors))]
+        else:
+            tree = collapse(self.tree, cut)
+            batches = _trace(tree, self.source, self.target, self.rows)
         if isinstance(tally, QuantityTally):
-            tally.guess = float(self.tree.value[0])
-            tally.add(
-                np.add.reduceat(self.tree.value[nodes] * shares, starts[:-1]), self.truths, self.weights
-            )
+            tally.guess = float(tree.value[0])
+            for (starts, nodes, shares), truths, weights in batches:
+                tally.add(np.add.reduceat(tree.value[nodes] * shares, starts[:-1]), truths, weights)
             return
-        meaning, predictor = tally.meaning, _predictor(self.tree, tally.meaning.schema)
-        weights = self.weights * meaning.without_class_weights(np.ones(self.tree.n_classes))[self.truths]
-        tally.start_fold(self.tree.class_weights(np.zeros(1, np.intp))[0])
-        for rows in _batches(len(self.truths), self.tree.n_classes):
-            own_starts, items = take_runs(starts, rows)
-            probabilities = predictor.mix_classes(Paths(own_starts, nodes[items], shares[items]))
-            tally.add(probabilities, meaning.decide(probabilities), self.truths[rows], weights[rows])
+        meaning, predictor = tally.meaning, _predictor(tree, tally.meaning.schema)
+        factors = meaning.without_class_weights(np.ones(tree.n_classes))
+        tally.start_fold(tree.class_weights(np.zeros(1, np.intp))[0])
+        for (starts, nodes, shares), truths, weights in batches:
+            for rows in _batches(len(truths), tree.n_classes):
+                own_starts, items = take_runs(starts, rows)
+                found = predictor.mix_classes(Paths(own_starts, nodes[items], shares[items]))
+                tally.add(found, meaning.decide(found), truths[rows], weights[rows] * factors[truths[rows]])
 
-    def _by_part(self) -> tuple[np.ndarray, np.ndarray]:
-        """The truth and the weight at each end."""
-        rows = owners_of(self.ends.starts)
-        return self.truths[rows], self.weights[rows] * self.ends.shares
+
+def _paths_in_batches(tree: Tree, source: Source, rows: np.ndarray) -> Iterator[tuple[slice, Paths]]:
+    """Few enough rows at a time that their ends take little memory, even if each ends in every leaf."""
+    most_ends, first = max(1, _CELLS_AT_ONCE // max(1, tree.n_classes)), 0
+    step = max(1, most_ends // tree.n_leaves) if (tree.blank_branch == SHARED).any() else most_ends
+    while first < len(rows):
+        batch = slice(first, first + step)
+        paths = source.ends(tree, rows[batch])
+        yield batch, paths
+        first, step = batch.stop, max(1, min(16 * step, most_ends * step // len(paths.nodes)))
+
+
+def _trace(tree: Tree, source: Source, target: Target, rows: np.ndarray) -> Iterator[Ends]:
+    for batch, paths in _paths_in_batches(tree, source, rows):
+        some = rows[batch]
+        yield Ends(
+            paths, target.values[some], np.ones(len(some)) if target.weights is None else target.weights[some]
+        )
 
 
 def classify(
@@ -112,10 +162,10 @@ def classify(
     """The class that the tree predicts for each of `rows`, and the share that it gives that class."""
     predictor = _predictor(tree, source.schema)
     answers, confidences = np.empty(len(rows), np.int32), np.empty(len(rows))
-    for batch in _batches(len(rows), tree.n_classes):
-        shares = predictor.mix_classes(source.ends(tree, rows[batch]))
+    for batch, paths in _paths_in_batches(tree, source, rows):
+        shares = predictor.mix_classes(paths)
         answers[batch] = best_classes(shares, costs)
-        confidences[batch] = shares[np.arange(len(batch)), answers[batch]]
+        confidences[batch] = shares[np.arange(len(shares)), answers[batch]]
     return answers, confidences
 
 
@@ -131,7 +181,11 @@ def _predictor(tree: Tree, schema: Schema) -> Predictor:
 
 
 def _batches(n_rows: int, n_classes: int) -> list[np.ndarray]:
-    return np.array_split(np.arange(n_rows), min(n_rows, 1 + n_rows * n_classes // _CELLS_AT_ONCE))
+    return (
+        np.array_split(np.arange(n_rows), min(n_rows, 1 + n_rows * n_classes // _CELLS_AT_ONCE))
+        if n_rows
+        else []
+    )
 
 
 def _by_node_and_class(
