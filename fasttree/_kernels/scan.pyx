@@ -228,7 +228,9 @@ cdef inline void scan_classes(
         weight = left[WEIGHT] = left[WEIGHT] + weight
         rest = total[WEIGHT] - weight
         if is_gini:
-            promising = left_terms * rest + right_terms * weight > (block.bar - scorer.tolerance + whole) * weight * rest
+            promising = left_terms * rest + right_terms * weight > (
+                (block.bar - scorer.tolerance + whole) * weight * rest
+            )
         else:
             promising = left_terms + right_terms > (
                 block.bar - scorer.tolerance + whole
