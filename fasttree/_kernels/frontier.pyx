@@ -152,6 +152,10 @@ cdef class Frontier:
                 level.nodes[index].start = n_positions
                 n_positions += level.nodes[index].n_rows
                 n_copies += level.nodes[index].n_shared
+        for index in range(n_children):
+            # X is read in place, so a split that was found may no longer divide the rows.
+            if level.nodes[index].n_rows == level.nodes[index].n_shared:
+                raise ValueError("X changed during the fit. Pass a copy that no other thread writes to.")
         children.allocate_level(n_children, n_positions, before.weights != NULL or n_copies > 0)
         if n_copies:
             level.copies = <int32_t*>children.allocate(INT32, n_copies)
