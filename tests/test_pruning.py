@@ -1,6 +1,7 @@
 """Pruning, against every subtree of a small tree and against refitting fold by fold."""
 
 import itertools
+import tracemalloc
 
 import numpy as np
 import pyarrow as pa
@@ -53,6 +54,41 @@ def test_pruned_trees_are_the_best_of_all_subtrees(kind, n_classes, seed):
         n_leaves, impurity = size_and_impurity(model.pruned(max_leaves=max_leaves))
         assert n_leaves <= max_leaves
         assert impurity == pytest.approx(min(way[1] for way in ways if way[0] <= max_leaves))
+
+
+def best_gains(tree, node=0):
+    """The most gain for each number of leaves, by the textbook's table for every node."""
+    below = {0: tree.gains[node]} if tree.n_children[node] else {}
+    for child in range(tree.first_child[node], tree.first_child[node] + tree.n_children[node]):
+        joined = {}
+        for (leaves, gain), (more, extra) in itertools.product(
+            below.items(), best_gains(tree, child).items()
+        ):
+            joined[leaves + more] = max(joined.get(leaves + more, 0), gain + extra)
+        below = joined
+    return {1: 0.0} | below
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("kind", "n_classes"), [(CARTClassifier, 2), (ID3Classifier, 3), (CARTRegressor, 0)])
+def test_the_best_subtree_of_a_large_tree(kind, n_classes, seed):
+    model = kind().fit(*noisy(seed, 200, n_classes))
+    best = best_gains(model.tree_)
+    for max_leaves in range(1, model.get_n_leaves(), 3):
+        tree = model.pruned(max_leaves=max_leaves).tree_
+        gain = max(gain for leaves, gain in best.items() if leaves <= max_leaves)
+        assert tree.gains[~tree.is_leaf].sum() == pytest.approx(gain)
+        assert tree.n_leaves == min(leaves for leaves in best if best[leaves] >= gain * (1 - 1e-12))
+
+
+def test_halving_a_chain_takes_memory_in_proportion():
+    model = CARTClassifier().fit(np.arange(4000.0)[:, None], np.arange(4000) % 2)
+    tracemalloc.start()
+    try:
+        assert 1990 < model.pruned(max_leaves=2000).get_n_leaves() <= 2000
+        assert tracemalloc.get_traced_memory()[1] < 1000 * model.tree_.n_nodes
+    finally:
+        tracemalloc.stop()
 
 
 def test_the_path_is_scikit_learns():

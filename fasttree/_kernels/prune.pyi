@@ -22,6 +22,3 @@ def add_probability_benefits(
     benefit: np.ndarray,
     root_loss: np.ndarray,
 ) -> None: ...
-def best_splits_within(
-    first_child: np.ndarray, n_children: np.ndarray, gains: np.ndarray, room: np.ndarray
-) -> np.ndarray: ...

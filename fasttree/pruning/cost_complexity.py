@@ -7,8 +7,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from fasttree._kernels.knapsack import best_splits_within
 from fasttree._kernels.nodes import subtree_sums
-from fasttree._kernels.prune import best_splits_within, link_strengths
+from fasttree._kernels.prune import link_strengths
 from fasttree.model.subtree import collapse
 from fasttree.model.tree import Tree
 
@@ -59,6 +60,6 @@ def best_subtree(tree: Tree, max_leaves: int) -> Tree:
     """The subtree of least impurity among those of at most `max_leaves` leaves, on the path or not."""
     if tree.n_leaves <= max_leaves:
         return tree
-    room = np.minimum(subtree_sums(tree.parent, tree.is_leaf), max_leaves - tree.depth) - 1
-    kept = best_splits_within(tree.first_child, tree.n_children, tree.gains, room.clip(0).astype(np.int64))
+    n_leaves = subtree_sums(tree.parent, tree.is_leaf).astype(np.int64)
+    kept = best_splits_within(tree.first_child, tree.n_children, tree.gains, n_leaves, max_leaves - 1)
     return collapse(tree, ~kept)
