@@ -13,7 +13,7 @@ import pytest
 import scipy.sparse
 import sklearn.tree
 import workloads
-from measuring import best_round, time_process
+from measuring import MemoryWatch, best_round, time_process
 
 import fasttree
 
@@ -260,3 +260,31 @@ def test_export(stopwatch, grown, tmp_path, export, shape):
         stopwatch.compare(job, ours, "scikit-learn", figure, at_least=2)
     else:
         stopwatch.compare(job, ours, "to_text", stopwatch.other(model.to_text, key=("to_text", shape)))
+
+
+def check_growth(stopwatch, job, call_for, n_rows):
+    """Ten times the rows may cost twenty times the time and memory. `call_for(n_rows)` gives the call."""
+    small, watch = call_for(n_rows // 10), MemoryWatch()
+    watch.restart()
+    tenth = stopwatch.other(small)
+    memory, ours = watch.added(), stopwatch.ours(call_for(n_rows))
+    job, against = f"{job}, {n_rows:,} rows", "a tenth of the rows"
+    stopwatch.compare(job, ours, against, tenth, at_most=20)
+    stopwatch.compare_memory(job, ours.memory, against, memory, at_most=20)
+
+
+def test_growth_of_a_rule_set(stopwatch, scaled):
+    def fit(n_rows):
+        X, y = workloads.categorical(n_rows, n_classes=10, seed=1)
+        return partial(fasttree.C50Classifier(rules=True, n_jobs=1).fit, X, y)
+
+    check_growth(stopwatch, "C5.0 rules, ten noisy classes", fit, scaled(100_000, 1000))
+
+
+def test_growth_of_pruning_a_chain(stopwatch, scaled):
+    def halve(n_rows):
+        return partial(
+            fasttree.CARTClassifier().fit(*workloads.staircase(n_rows)).pruned, max_leaves=n_rows // 2
+        )
+
+    check_growth(stopwatch, "a chain pruned to half", halve, scaled(30_000, 1000))

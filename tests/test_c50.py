@@ -19,6 +19,7 @@ from fasttree import C50Classifier
 from fasttree._kernels.covering import Ballot
 from fasttree._kernels.grouping import partition_bits
 from fasttree.cli import main
+from fasttree.learning.c50 import drafts
 from fasttree.model.file import write_model_file
 from fasttree.model.validation import validated
 
@@ -259,3 +260,33 @@ def test_the_commands(flags, words, examples, tmp_path, capsys):
     assert json.loads(capsys.readouterr().out)["accuracy"] > 0.95
     assert main(["show", model]) == main(["explain", model, data, "--row", "1"]) == 0
     assert "prediction: " in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("subtree_rows", [1, 40, 300])
+def test_rules_drafted_within_subtrees_cover_what_they_say(monkeypatch, subtree_rows):
+    def table(seed):
+        rng = np.random.default_rng(seed)
+        X = pd.DataFrame(rng.random((3000, 3)), columns=["a", "b", "noise"])
+        X["kind"] = rng.choice(list("pqrstu"), len(X))
+        y = ((X["a"] * 4).astype(int) + (X["b"] ** 2 * 3).astype(int) * 2 + X["kind"].map(ord) // 2) % 5
+        return X.mask(rng.random(X.shape) < 0.01), y
+
+    X, y = table(0)
+    whole = C50Classifier(rules=True).fit(X, y)
+    monkeypatch.setattr(drafts, "WHOLE_TABLE_WORK", 0)
+    monkeypatch.setattr(drafts, "LEAST_WHOLE_TABLE_NODES", 5)
+    monkeypatch.setattr(drafts, "SUBTREE_ROWS", subtree_rows)
+    model = C50Classifier(rules=True).fit(X, y)
+    assert model.score(*table(1)) > whole.score(*table(1)) - 0.03 > 0.8
+    for rule in model.to_rules():
+        meets = np.ones(len(X), bool)
+        for condition in rule.conditions:
+            cells = X[condition.column]
+            if condition.column == "kind":
+                meets &= cells.notna() & (cells.isin(condition.categories) != condition.negated)
+            else:
+                meets &= cells.between(condition.lower or -np.inf, condition.upper or np.inf)
+        assert rule.support == meets.sum()
+        assert rule.confidence == pytest.approx(
+            ((y[meets] == rule.prediction).sum() + 1) / (meets.sum() + 2), abs=1e-3
+        )

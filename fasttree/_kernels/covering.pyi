@@ -5,7 +5,7 @@ class Shortener:
         self, labels: np.ndarray, weights: np.ndarray, class_weights: np.ndarray, price: float
     ) -> None: ...
     def shorten(
-        self, passes: np.ndarray, bits: np.ndarray, label: int
+        self, passes: np.ndarray, bits: np.ndarray, label: int, n_fixed: int, fixed_bits: float
     ) -> tuple[np.ndarray, np.ndarray, float, float, float] | None: ...
 
 class Ballot:

@@ -43,14 +43,21 @@ cdef class Shortener:
     cdef uint64_t[::1] covered
 
     def __init__(self, labels, weights, class_weights, double price):
-        """`price` is what one bit of a rule counts against the bits that it saves."""
+        """`price` is what one bit of a rule counts against the bits that it saves.
+
+        `labels` and `weights` may be of only some rows, but `class_weights` are the whole table's.
+        """
         self.labels, self.weights, self.class_weights, self.price = labels, weights, class_weights, price
         self.total = class_weights.sum()
         self.covered = np.empty((len(labels) + 63) // 64, np.uint64)
 
-    def shorten(self, const uint64_t[:, ::1] passes, const double[::1] bits, int32_t label):
+    def shorten(
+        self, const uint64_t[:, ::1] passes, const double[::1] bits, int32_t label,
+        Py_ssize_t n_fixed, double fixed_bits
+    ):
         """Given the rows that pass each condition, and its bits, the rule for `label` that is left.
 
+        The rule also has `n_fixed` conditions that every row passes and that cannot be dropped.
         Returns its conditions, its rows, their weight, the part of that in its class, and its bits; or None
         if it does not pay for those bits.
         """
@@ -65,7 +72,7 @@ cdef class Shortener:
             self.covered[:] = 0
             while True:
                 self.measure(passes, kept[:n_kept], label, &cover, &gained[0])
-                cost, least = -lgamma(n_kept + 1) / log(2), INFINITY
+                cost, least = fixed_bits - lgamma(n_fixed + n_kept + 1) / log(2), INFINITY
                 for index in range(n_kept):
                     cost += bits[kept[index]]
                     error = laplace_error(cover.weight + gained[index].weight, cover.right + gained[index].right)

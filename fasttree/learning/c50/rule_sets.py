@@ -2,37 +2,20 @@
 
 from __future__ import annotations
 
-import hashlib
 import math
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
-from fasttree._kernels.covering import Ballot, Shortener
+from fasttree._kernels.covering import Ballot
 from fasttree.data.schema import Columns, Kind, Target
+from fasttree.learning.c50.drafts import PRICE, Draft, draft_rules, lg_factorial
 from fasttree.learning.settings import Settings
-from fasttree.model.labels import node_errors, node_labels
+from fasttree.model.labels import node_errors
 from fasttree.model.ragged import owners_of, starts_of
-from fasttree.model.rule_set import FULL_VOTE, ConditionReader, RuleSet
+from fasttree.model.rule_set import ConditionReader, RuleSet
 from fasttree.model.splits import Splits
 from fasttree.model.tree import Tree
-
-PRICE = 0.23  # of a bit that describes a rule, in bits that describe its errors
-LEAST_LIFT = 0.95
-
-
-class Draft(NamedTuple):
-    nodes: np.ndarray  # whose conditions it has
-    label: int
-    rows: np.ndarray
-    weight: float
-    right: float
-    bits: float
-
-    @property
-    def vote(self) -> int:
-        return max(1, int(FULL_VOTE * (self.right + 1) / (self.weight + 2) + 0.5))
 
 
 def learn_rules(tree: Tree, columns: Columns, target: Target, settings: Settings) -> RuleSet:
@@ -40,7 +23,7 @@ def learn_rules(tree: Tree, columns: Columns, target: Target, settings: Settings
     target, counted = replace(target, weights=weights), weights > 0
     class_weights = np.bincount(target.values, weights, target.n_classes)
     reader = ConditionReader(_branch_conditions(tree), columns)
-    drafts = _draft_rules(tree, reader, target, class_weights, settings.costs)
+    drafts = draft_rules(tree, reader, target, class_weights, settings.costs)
     drafts.sort(key=lambda draft: (draft.label, -draft.vote))
 
     chosen = _first_choice(drafts, target.values, weights, class_weights, settings.min_cases)
@@ -86,72 +69,6 @@ def _branch_conditions(tree: Tree) -> Splits:
     )
 
 
-def _draft_rules(
-    tree: Tree, reader: ConditionReader, target: Target, class_weights: np.ndarray, costs: np.ndarray | None
-) -> list[Draft]:
-    """Depth first, so that only one path's sets of rows are held. Each step is a pass over all the rows."""
-    assert target.weights is not None
-    counted, n_levels = target.weights > 0, int(tree.depth[-1])
-    shortener, prices = (
-        Shortener(target.values, target.weights, class_weights, PRICE),
-        _Prices(reader, counted),
-    )
-    passes = np.zeros((n_levels, (len(counted) + 63) // 64), np.uint64)
-    path, bits = np.zeros(n_levels, np.intp), np.zeros(n_levels)
-    labels, least_votes = (
-        node_labels(tree, costs),
-        LEAST_LIFT * FULL_VOTE * class_weights / class_weights.sum(),
-    )
-    drafts: dict[tuple[int, bytes], Draft] = {}
-    pending = list(range(tree.n_children[0], 0, -1))
-    while pending:
-        node = pending.pop()
-        pending += reversed(range(tree.first_child[node], tree.first_child[node] + tree.n_children[node]))
-        if tree.weight[node] < 1:
-            continue
-        level, label = tree.depth[node], int(labels[node])
-        packed = np.packbits(reader.passes(node) & counted, bitorder="little")
-        passes[level - 1].view(np.uint8)[: len(packed)] = packed
-        path[level - 1], bits[level - 1] = node, prices.of(node)
-        if (found := shortener.shorten(passes[:level], bits[:level], label)) is not None:
-            draft = Draft(path[found[0]], label, *found[1:])
-            if len(draft.rows) and draft.vote >= least_votes[label]:
-                key = label, hashlib.blake2b(draft.rows.data, digest_size=16).digest()
-                if (
-                    key not in drafts or draft.bits < drafts[key].bits
-                ):  # of rules with the same rows, the shortest
-                    drafts[key] = draft
-    return list(drafts.values())
-
-
-class _Prices:
-    """The bits that it takes to name a condition."""
-
-    def __init__(self, reader: ConditionReader, counted: np.ndarray) -> None:
-        self._reader, self._counted = reader, counted
-        self._counts: dict[int, np.ndarray] = {}
-
-    def of(self, index: int) -> float:
-        conditions, types = self._reader.conditions, self._reader.columns.schema.types
-        column = int(conditions.column[index])
-        if column not in self._counts:
-            values = self._reader.values(column)[self._counted & self._reader.is_known(column)]
-            self._counts[column] = np.unique(values, return_counts=True)[1]
-        counts, bits = self._counts[column], math.log2(len(types))
-        if types[column].kind != Kind.CATEGORY:
-            return bits + (1 + math.log2(len(counts) - 1) / 2 if len(counts) > 2 else 0)
-        n_listed = int(conditions.category_start[index + 1] - conditions.category_start[index])
-        if n_listed == 1:
-            return bits + float(counts @ np.log2(counts.sum() / counts) / counts.sum())
-        n_others = max(len(counts) - n_listed, 1)
-        return (
-            bits
-            + _lg_factorial(len(counts))
-            - _lg_factorial(n_others)
-            - _lg_factorial(len(counts) - n_others)
-        )
-
-
 def _first_choice(
     drafts: list[Draft], labels: np.ndarray, weights: np.ndarray, class_weights: np.ndarray, min_cases: float
 ) -> np.ndarray:
@@ -188,7 +105,7 @@ def _shortest_description(
     while True:
         chosen = ballot.chosen
         n_chosen = int(chosen.sum())
-        rule_bits = bits @ chosen - _lg_factorial(n_chosen)
+        rule_bits = bits @ chosen - lg_factorial(n_chosen)
         toggled = rule_bits + np.where(
             chosen, math.log2(n_chosen or 1) - bits, bits - math.log2(n_chosen + 1)
         )
@@ -227,7 +144,3 @@ def _narrowed(drafts: list[Draft], reader: ConditionReader, counted: np.ndarray)
         category_code=listed,
         category_branch=np.zeros_like(listed),
     )
-
-
-def _lg_factorial(number: int) -> float:
-    return math.lgamma(number + 1) / math.log(2)
