@@ -142,7 +142,8 @@ class FittedTree(Estimator):
             raise ValueError(
                 'positive names the class of output="probability". Pass that too, or leave it out.'
             )
-        return to_sql(model, dialect, output, find_positive(positive, model.classes))
+        blanks = getattr(self, "missing_values_", None)
+        return to_sql(model, dialect, output, find_positive(positive, model.classes), blanks)
 
     def to_dot(self) -> str:
         """The tree in Graphviz's language."""

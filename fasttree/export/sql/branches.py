@@ -5,11 +5,9 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
-from fasttree.data.schema import Kind, Schema
+from fasttree.data.schema import Kind
 from fasttree.export.conditions import branch_codes, split_terms
-from fasttree.export.sql.dialects import Dialect
+from fasttree.export.sql.row import Row
 from fasttree.model.model import TreeModel
 from fasttree.model.splits import OBLIQUE, Splits
 from fasttree.model.tree import SHARED
@@ -26,12 +24,12 @@ class Outcomes:
     stops: str | None  # the row has a category without a branch, and ends here
 
 
-def node_outcomes(model: TreeModel, dialect: Dialect, node: int) -> Outcomes:
+def node_outcomes(model: TreeModel, row: Row, node: int) -> Outcomes:
     tree = model.tree
     n_branches, blank_branch = int(tree.n_children[node]), int(tree.blank_branch[node])
-    split = _Split(model.schema, dialect, tree.splits, node, n_branches)
+    split = _Split(row, tree.splits, node, n_branches)
     surrogates = [
-        _Split(model.schema, dialect, tree.surrogates, index, 2)
+        _Split(row, tree.surrogates, index, 2)
         for index in range(tree.surrogate_start[node], tree.surrogate_start[node + 1])
     ]
     multiway = bool(tree.multiway[node]) and split.groups is not None
@@ -53,9 +51,9 @@ def node_outcomes(model: TreeModel, dialect: Dialect, node: int) -> Outcomes:
     )
 
 
-def split_test(schema: Schema, dialect: Dialect, splits: Splits, index: int) -> str:
+def split_test(row: Row, splits: Splits, index: int) -> str:
     """Whether a row has a value that takes a split's first branch."""
-    return _Split(schema, dialect, splits, index, 2).takes(0)
+    return _Split(row, splits, index, 2).takes(0)
 
 
 def chain(operands: list[str], operator: str) -> str:
@@ -69,30 +67,31 @@ def chain(operands: list[str], operator: str) -> str:
 class _Split:
     """One split's tests of known values."""
 
-    def __init__(self, schema: Schema, dialect: Dialect, splits: Splits, index: int, n_branches: int):
+    def __init__(self, row: Row, splits: Splits, index: int, n_branches: int):
         self.groups: list[list[str]] | None = None
         self.flipped = bool(splits.flipped[index])
         column, threshold = int(splits.column[index]), float(splits.threshold[index])
         if column == OBLIQUE:
             terms = []
             for factor, term, fill in split_terms(splits, index):
-                cell = dialect.number_cell(schema.name(term))
-                finite = f"abs({cell}) < {dialect.number(math.inf)}"
-                value = f"CASE WHEN {finite} THEN {cell} ELSE {dialect.number(fill)} END"
-                terms.append(f"{dialect.number(factor)} * {value}")
-            self.cell, self.bound = chain(terms, " + "), dialect.number(threshold)
+                cell = row.value(term)
+                finite = f"abs({cell}) < {row.dialect.number(math.inf)}"
+                value = f"CASE WHEN {finite} THEN {cell} ELSE {row.dialect.number(fill)} END"
+                terms.append(f"{row.dialect.number(factor)} * {value}")
+            self.cell, self.bound = chain(terms, " + "), row.dialect.number(threshold)
             return
 
-        name, column_type = schema.name(column), schema.types[column]
+        self.cell, column_type = row.value(column), row.schema.types[column]
         if column_type.kind == Kind.NUMBER:
-            self.cell, self.bound = dialect.number_cell(name), dialect.number(threshold)
+            self.bound = row.dialect.number(threshold)
+            if threshold == 0.5:
+                row.flags.add(column)
         elif column_type.kind in (Kind.INTEGER, Kind.TIME) and threshold == math.inf:
-            self.cell = self.bound = dialect.integer_cell(name)  # every known value is at most itself
+            self.bound = self.cell  # every known value is at most itself
         elif column_type.kind == Kind.INTEGER:
-            self.cell, self.bound = dialect.integer_cell(name), str(splits.integer_threshold[index])
+            self.bound = str(splits.integer_threshold[index])
         elif column_type.kind == Kind.TIME:
-            time = np.int64(splits.integer_threshold[index]).astype(column_type.unit)
-            self.cell, self.bound = dialect.time_comparison(name, time)
+            self.bound = row.time_literal(column, splits.integer_threshold[index])
         else:
             if column_type.kind == Kind.CATEGORY:
                 groups = branch_codes(splits, index, n_branches)
@@ -100,8 +99,8 @@ class _Split:
                 groups = [[], []]
                 for code in range(len(column_type.categories)):
                     groups[(code > threshold) != self.flipped].append(code)
-            self.cell, literals = dialect.category_comparison(name, column_type.categories)
-            self.groups = [[literals[code] for code in group] for group in groups]
+            literals = row.category_literals(column)
+            self.groups = [[literal for code in group for literal in literals[code]] for group in groups]
 
     def takes(self, branch: int) -> str:
         if self.groups is None:

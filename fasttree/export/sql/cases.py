@@ -10,14 +10,14 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from fasttree.export.sql.branches import node_outcomes
-from fasttree.export.sql.dialects import Dialect
+from fasttree.export.sql.row import Row
 from fasttree.model.model import TreeModel
 from fasttree.model.tree import Tree
 
 MAX_NESTING = 7
 
 
-def case_expression(model: TreeModel, dialect: Dialect, answer: Callable[[int], str]) -> str:
+def case_expression(model: TreeModel, row: Row, answer: Callable[[int], str]) -> str:
     """`answer(node)` for the node where a row ends, or NULL if a blank shares the row among branches."""
     tree = model.tree
     if tree.n_nodes == 1:
@@ -36,7 +36,7 @@ def case_expression(model: TreeModel, dialect: Dialect, answer: Callable[[int], 
             otherwise = f"WHEN {guard.removesuffix(' AND ')} THEN" if guard else "ELSE"
             lines.append(f"{indent}{otherwise} {answer(node)}")
             continue
-        outcomes = node_outcomes(model, dialect, node)
+        outcomes = node_outcomes(model, row, node)
         when = f"{indent}WHEN {guard}"
         if outcomes.shared:
             lines.append(f"{when}{outcomes.shared} THEN NULL")

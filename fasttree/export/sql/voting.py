@@ -5,29 +5,29 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from fasttree.export.sql.branches import chain, split_test
-from fasttree.export.sql.dialects import Dialect
-from fasttree.export.sql.walk import Walk, lookup, private_prefix
+from fasttree.export.sql.row import Row
+from fasttree.export.sql.walk import Walk, lookup
 from fasttree.model.rule_set import DEFAULT_VOTE, FULL_VOTE
 from fasttree.model.voting import LEAST_LEAD, VotingModel
 
 
-def winning_class(model: VotingModel, dialect: Dialect) -> str:
-    labels = [dialect.literal(label) for label in model.classes]
+def winning_class(model: VotingModel, row: Row) -> str:
+    labels = [row.dialect.literal(label) for label in model.classes]
     if model.trees:
-        return _Forest(model, dialect).best_class(labels)
+        return _Forest(model, row).best_class(labels)
     ft, arms = (
-        private_prefix(model.schema),
+        row.prefix,
         " ".join(f"WHEN {i} THEN {label}" for i, label in enumerate(labels)),
     )
     ending = f"WHERE {ft}place = 1\nGROUP BY {ft}class ORDER BY sum({ft}best) DESC, {ft}class LIMIT 1"
-    return _count_rules(model, dialect, f"CASE {ft}class {arms} END", ending)
+    return _count_rules(model, row, f"CASE {ft}class {arms} END", ending)
 
 
-def vote_probability(model: VotingModel, dialect: Dialect, label: int) -> str:
+def vote_probability(model: VotingModel, row: Row, label: int) -> str:
     """As `VotingPredictor.probabilities`."""
     if model.trees:
-        return _Forest(model, dialect).share_of(label)
-    ft = private_prefix(model.schema)
+        return _Forest(model, row).share_of(label)
+    ft, dialect = row.prefix, row.dialect
 
     def share(votes: str) -> str:
         return (
@@ -35,7 +35,7 @@ def vote_probability(model: VotingModel, dialect: Dialect, label: int) -> str:
         )
 
     if len(model.rule_sets) > 1:
-        return _count_rules(model, dialect, share(f"{ft}best"), f"WHERE {ft}place = 1")
+        return _count_rules(model, row, share(f"{ft}best"), f"WHERE {ft}place = 1")
     chance = 1 / len(model.classes)
     confidence = dialect.double(f"max(CASE WHEN {ft}place = 1 THEN {ft}best END)")
     lead = f"({confidence} / {FULL_VOTE} - {dialect.number(chance)}) / {dialect.number(1 - chance or 1.0)}"
@@ -43,19 +43,22 @@ def vote_probability(model: VotingModel, dialect: Dialect, label: int) -> str:
     # The totals are doubled, and the default's is odd. The answer gets half a vote to settle a tie.
     votes = f"{ft}total - {ft}total % 2 + CASE WHEN {ft}place = 1 THEN 1 ELSE 0 END"
     return _count_rules(
-        model, dialect, f"{lead} * ({share(votes)} - {dialect.number(chance)}) + {dialect.number(chance)}", ""
+        model,
+        row,
+        f"{lead} * ({share(votes)} - {dialect.number(chance)}) + {dialect.number(chance)}",
+        "",
     )
 
 
 class _Forest(Walk):
     """One walk down all the trees, from a node 0 that leads to each root."""
 
-    def __init__(self, model: VotingModel, dialect: Dialect) -> None:
-        self.dialect, self.prefix, self.steps, self.ends = dialect, private_prefix(model.schema), [], {}
+    def __init__(self, model: VotingModel, row: Row) -> None:
+        self.dialect, self.prefix, self.steps, self.ends = row.dialect, row.prefix, [], {}
         self._votes: dict[int, tuple[int, float]] = {}
         first = 1
         for member, votes in zip(model.trees, model.node_votes, strict=True):
-            walk = Walk(member, dialect)
+            walk = Walk(member, row)
             self.steps.append((0, first, "1"))
             self.steps += [(first + node, first + child, share) for node, child, share in walk.steps]
             for end, node in walk.ends.items():
@@ -78,12 +81,12 @@ class _Forest(Walk):
             yield f"({end}, {label}, {self.dialect.number(vote)})"
 
 
-def _count_rules(model: VotingModel, dialect: Dialect, selected: str, ending: str) -> str:
+def _count_rules(model: VotingModel, row: Row, selected: str, ending: str) -> str:
     """A query over each member's classes, with their `total` vote, `best` confidence and `place`.
 
     The default class is a rule that every row meets, with no vote but the power to settle a tie.
     """
-    ft, rows = private_prefix(model.schema), []
+    ft, rows = row.prefix, []
     tests: list[str] = []
     for member, rules in enumerate(model.rule_sets):
         rows.append(f"({len(tests)}, {member}, {rules.default}, 1, {DEFAULT_VOTE})")
@@ -93,7 +96,7 @@ def _count_rules(model: VotingModel, dialect: Dialect, selected: str, ending: st
             conditions = rules.conditions_of(rule)
             tests.append(
                 chain(
-                    [split_test(model.schema, dialect, rules.conditions, item) for item in conditions],
+                    [split_test(row, rules.conditions, item) for item in conditions],
                     " AND ",
                 )
             )

@@ -9,9 +9,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from fasttree.data.schema import Schema
 from fasttree.export.sql.branches import node_outcomes
-from fasttree.export.sql.dialects import Dialect
+from fasttree.export.sql.row import Row
 from fasttree.model.labels import CLASS_TIE_TOLERANCE
 from fasttree.model.model import TreeModel
 
@@ -22,20 +21,22 @@ MIN_SHARE = 1e-100  # PostgreSQL raises an error when a product underflows
 class Walk:
     """Builds scalar subqueries over the nodes where a row ends, and its share in each."""
 
-    def __init__(self, model: TreeModel, dialect: Dialect) -> None:
-        self.model, self.dialect = model, dialect
-        self.prefix = private_prefix(model.schema)
+    def __init__(self, model: TreeModel, row: Row) -> None:
+        self.model, self.dialect = model, row.dialect
+        self.prefix = row.prefix
         tree = model.tree
         self.steps: list[tuple[int, int, str]] = []  # from a node, to a node, with what share
         self.ends = {leaf: leaf for leaf in np.flatnonzero(tree.is_leaf).tolist()}  # and whose answer it is
         for node in np.flatnonzero(~tree.is_leaf).tolist():
-            outcomes = node_outcomes(model, dialect, node)
+            outcomes = node_outcomes(model, row, node)
             children = slice(tree.first_child[node], tree.first_child[node] + tree.n_children[node])
             shares = (tree.weight[children] / tree.weight[children].sum()).tolist()
             for child, (test, share) in enumerate(
                 zip(outcomes.branches, shares, strict=True), children.start
             ):
-                shared = f" WHEN {outcomes.shared} THEN {dialect.number(share)}" if outcomes.shared else ""
+                shared = (
+                    f" WHEN {outcomes.shared} THEN {row.dialect.number(share)}" if outcomes.shared else ""
+                )
                 self.steps.append((node, child, f"CASE WHEN {test} THEN 1{shared} END"))
             if outcomes.stops:
                 self.ends[tree.n_nodes + node] = node
@@ -112,11 +113,3 @@ def lookup(key: str, values: list[str]) -> list[str]:
         block = enumerate(values[first : first + ARMS_PER_CASE], first)
         lines += [*(f"      WHEN {place} THEN {value}" for place, value in block), "    END"]
     return lines
-
-
-def private_prefix(schema: Schema) -> str:
-    """A start for the query's own names, so that none hides a column of the user's."""
-    prefix = "ft_"
-    while any(name.lower().startswith(prefix) for name in schema.names or ()):
-        prefix += "_"
-    return prefix
