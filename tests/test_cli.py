@@ -451,6 +451,41 @@ def test_help_does_not_import_arrow():
 
 
 @posix_only
+@pytest.mark.parametrize("closed", [[0], [1], [2], [0, 1, 2]], ids=str)
+def test_closed_standard_streams_lose_no_output(model, closed):
+    for line in (
+        "fit loans.csv --target repaid -o new.json",
+        "predict new.json loans.csv -o out.csv",
+        "show new.json",
+    ):
+        with start(line, preexec_fn=lambda: [os.close(number) for number in closed]) as process:
+            assert b"Traceback" not in process.communicate()[1]
+            assert process.returncode == 0
+    assert fasttree.load("new.json").get_n_leaves() > 1
+    assert Path("out.csv").read_text().startswith("prediction\n")
+
+
+@posix_only
+def test_closed_standard_input_is_no_table(model):
+    with start("predict model.json -", preexec_fn=lambda: os.close(0)) as process:
+        error = process.communicate()[1]
+        assert (process.returncode, error.count(b"\n")) == (2, 1)
+        assert b"standard input" in error.lower()
+
+
+@posix_only
+def test_a_note_that_nobody_reads_loses_no_model(run):
+    Path("cased.csv").write_text("x,y\n" + "a,yes\nA,no\n" * 20)
+    reading, writing = os.pipe()
+    os.close(reading)
+    with start("fit cased.csv --target y -o new.json", stderr=writing) as process:
+        os.close(writing)
+        process.communicate()
+        assert process.returncode == 0
+    assert fasttree.load("new.json").get_n_leaves() == 2
+
+
+@posix_only
 def test_a_closed_pipe_ends_quietly(model):
     write_many(500_000)
     with start("predict model.json many.csv") as process:

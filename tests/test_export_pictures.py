@@ -2,12 +2,12 @@
 
 import itertools
 import shutil
-import subprocess
 from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from databases import run_program
 from random_trees import AWKWARD, SCRIPT, Node, Split, build_model, random_root, staircase_root
 
 from fasttree.data.schema import ColumnType, Kind, Schema
@@ -38,8 +38,16 @@ def test_users_text_stays_text_in_svg():
 @pytest.mark.skipif(not shutil.which("dot"), reason="Graphviz is not installed")
 def test_graphviz_draws_users_text_as_it_is():
     source = to_dot(fan((*AWKWARD, "&lt;")))
-    drawn = subprocess.run(["dot", "-Tsvg"], input=source.encode(), capture_output=True, check=True).stdout
+    drawn = run_program(["dot", "-Tsvg"], input=source.encode(), capture_output=True).stdout
     assert {"<i>色泽", "好瓜", *(f"= {words}" for words in [*SHOWN, SCRIPT])} <= set(texts(drawn))
+
+
+@pytest.mark.skipif(not shutil.which("dot"), reason="Graphviz is not installed")
+@pytest.mark.parametrize("letter", ["x", "&", "\\", "好"])
+def test_graphviz_draws_a_label_of_any_length(letter):
+    source = to_dot(fan(("a", letter * 20_000), name=letter * 20_000, classes=("no", "yes")))
+    drawn = run_program(["dot", "-Tsvg"], input=source.encode(), capture_output=True).stdout
+    assert "".join(texts(drawn)).count(letter * 20_000) == 2
 
 
 @pytest.mark.parametrize("seed", range(6))

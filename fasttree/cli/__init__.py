@@ -12,13 +12,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from fasttree.cli.arguments import build_parser
-from fasttree.cli.terminal import tell
+from fasttree.cli.terminal import drop_unwritten, tell
 
 BAD_INPUT = 2
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
+    _fill_closed_streams()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
@@ -29,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             importlib.import_module(f"fasttree.cli.{arguments.command}").run(arguments)
             sys.stdout.flush()
     except BrokenPipeError:  # the reader, such as head, has all that it wants
-        _drop_unwritten_output()
+        drop_unwritten(sys.stdout)
     except KeyboardInterrupt:
         tell("interrupted")
         return 128 + signal.SIGINT
@@ -42,7 +43,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         place = error.filename or getattr(arguments, "output", None) or "the output"
         tell(f"error: Cannot write {place}: {error.strerror or error}. Choose another place for it.")
-        _drop_unwritten_output()
+        drop_unwritten(sys.stdout)
         return BAD_INPUT
     return 0
 
@@ -65,9 +66,8 @@ def _unwinding_when_terminated() -> Iterator[None]:
         signal.signal(signal.SIGTERM, previous)
 
 
-def _drop_unwritten_output() -> None:
-    """Keep Python from reporting the same failure again when it flushes at exit."""
-    try:
-        sys.stdout.flush()
-    except OSError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+def _fill_closed_streams() -> None:
+    """Open the null device in their place, so that no file of ours gets a standard stream's number."""
+    for name, mode in ("stdin", "r"), ("stdout", "w"), ("stderr", "w"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: SIM115

@@ -3,16 +3,29 @@
 from __future__ import annotations
 
 import json
+import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 if TYPE_CHECKING:
     from fasttree.data.files.batches import Batch
 
 
 def tell(message: str) -> None:
-    print(f"fasttree: {message}", file=sys.stderr)
+    """A note that cannot be shown is no reason to stop the work."""
+    try:
+        print(f"fasttree: {message}", file=sys.stderr)
+    except OSError:
+        drop_unwritten(sys.stderr)
+
+
+def drop_unwritten(stream: TextIO) -> None:
+    """Keep Python from reporting the same failure again when it flushes at exit."""
+    try:
+        stream.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def print_json(content: Any) -> None:

@@ -9,6 +9,8 @@ from fasttree.model.voting import Model
 
 # Graphviz reads entities in a label, so an ampersand must be written as one.
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
+_WIDEST = 500  # characters in a line; Graphviz cannot place a box that is over 65,535 points wide
+_LINES_PER_STRING = 6  # it reads at most 16,384 bytes between two quotes, and a character takes up to five
 
 
 def to_dot(model: Model, max_leaves: int | None = None) -> str:
@@ -38,4 +40,10 @@ def to_dot(model: Model, max_leaves: int | None = None) -> str:
 
 
 def _label(lines: list[str]) -> str:
-    return '"' + "\\n".join(line.translate(_ESCAPES) for line in lines) + '"'
+    parts = [line[start : start + _WIDEST] for line in lines for start in range(0, len(line) or 1, _WIDEST)]
+    groups = (parts[start : start + _LINES_PER_STRING] for start in range(0, len(parts), _LINES_PER_STRING))
+    return (
+        '"'
+        + '\\n" + "'.join("\\n".join(part.translate(_ESCAPES) for part in group) for group in groups)
+        + '"'
+    )
