@@ -10,7 +10,7 @@ from fasttree.cli.parameters import ALGORITHMS, HELP, add_parameter_flags, split
 from fasttree.data.files.options import DATE_ORDERS, FileOptions
 
 SHOW_FORMATS = ("text", "rules", "sql", "dot", "svg", "png", "html")
-_DATA_HELP = "a CSV (also gzip or zstd), Parquet or .xlsx file, or - for standard input"
+_DATA_HELP = "a CSV, Parquet, .xlsx, JSON Lines or ARFF file, perhaps compressed; a folder; or - for a pipe"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -56,7 +56,7 @@ def build_parser() -> argparse.ArgumentParser:
     fit.add_argument("--time", metavar="NAME", help="score each fold on rows that are later by this column")
     fit.add_argument("--test", metavar="DATA", help="score the tree on this file")
     fit.add_argument(
-        "--scheduler", metavar="ADDRESS", help="fit on a Dask cluster; DATA may be a pattern in quotes"
+        "--scheduler", metavar="ADDRESS", help="fit on a Dask cluster, whose workers read the files"
     )
     _add_json_flag(fit)
     add_parameter_flags(fit.add_argument_group("growing and pruning"))
@@ -121,7 +121,8 @@ def _add_training_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--target", required=True, metavar="NAME", help="the column to predict")
     _add_names_flag(parser, "--ignore", "leave these columns out")
     _add_names_flag(parser, "--use", "keep these columns, though they look like identifiers")
-    _add_names_flag(parser, "--categorical", "read these columns as text, whatever they hold")
+    _add_names_flag(parser, "--categorical", "read these columns as categories, whatever they hold")
+    _add_names_flag(parser, "--numeric", "read these columns as numbers, though they look like codes")
     parser.add_argument("--weight", metavar="NAME", help="the column that says how much each row counts")
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import glob
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,9 +12,9 @@ import numpy as np
 
 from fasttree.cli.arguments import file_options
 from fasttree.cli.identifiers import ROWS_SAMPLED, may_be_identifier
-from fasttree.cli.paths import check_output
 from fasttree.cli.task import TaskWish
 from fasttree.cli.training import TrainingData, file_roles, training_data
+from fasttree.data.files.source import matching_files
 
 _SECONDS_TO_CONNECT = 10
 
@@ -30,9 +29,7 @@ def read_on_cluster(arguments: argparse.Namespace, wish: TaskWish) -> Iterator[T
     from fasttree.distributed.cluster import Cluster, ClusterError
     from fasttree.distributed.files import read_files
 
-    paths = matching_files(arguments.data)
-    if arguments.output is not None:
-        check_output(arguments.output, *paths)
+    paths = cluster_files(arguments.data)
     try:
         client = Client(arguments.scheduler, timeout=_SECONDS_TO_CONNECT)
     except (OSError, ValueError) as error:
@@ -42,22 +39,18 @@ def read_on_cluster(arguments: argparse.Namespace, wish: TaskWish) -> Iterator[T
         ) from None
     try:
         with client, Cluster() as cluster:
-            table, roles = read_files(
+            table, roles, labels = read_files(
                 cluster, paths, arguments.data, file_options(arguments), file_roles(arguments)
             )
             head = table.take(np.arange(min(ROWS_SAMPLED, table.num_rows)))
             suspects = [name for name in head.column_names if may_be_identifier(name, head[name])]
-            yield training_data(table, roles, arguments.data, suspects, arguments, wish)
+            yield training_data(table, roles, labels, arguments.data, suspects, arguments, wish)
     except ClusterError as error:
         raise ValueError(str(error)) from None
 
 
-def matching_files(pattern: str) -> list[str]:
-    """In the order of their names, with part.2 before part.10."""
-    from dask.utils import natural_sort_key
-
+def cluster_files(pattern: str) -> list[str]:
     path = os.path.expanduser(pattern)
-    found = [path] if os.path.isfile(path) else filter(os.path.isfile, glob.glob(path, recursive=True))
-    if not (paths := sorted({os.path.abspath(each) for each in found})):
+    if not (paths := [path] if os.path.isfile(path) else matching_files(pattern)):
         raise ValueError(f"No file matches {pattern}. Give a pattern in quotes, such as 'data/*.parquet'.")
-    return sorted(paths, key=natural_sort_key)
+    return list(map(os.path.abspath, paths))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from typing import Any
@@ -12,7 +13,7 @@ import pyarrow as pa
 from fasttree.cli import leaks
 from fasttree.cli.advice import advise
 from fasttree.cli.arguments import file_options
-from fasttree.cli.cluster import matching_files, read_on_cluster
+from fasttree.cli.cluster import cluster_files, read_on_cluster
 from fasttree.cli.evaluate import score_file, scores_record
 from fasttree.cli.parameters import given_parameters, make_estimator
 from fasttree.cli.paths import check_output
@@ -49,7 +50,8 @@ def run(arguments: argparse.Namespace) -> None:
             check_for_cluster(make_estimator(arguments.algorithm, "classification", given, True))
             data = stack.enter_context(read_on_cluster(arguments, wish))
             fitted_on = replace(data, X=data.X.to_frame())
-            source = stack.enter_context(open_source(matching_files(arguments.data)[0], options))
+            source = stack.enter_context(open_source(cluster_files(arguments.data)[0], options))
+            source = source._replace(is_partitioned=not os.path.isfile(arguments.data))
         model = _fit(arguments.algorithm, given, fitted_on)
         model.missing_values_, model.weight_name_ = options.missing_values, data.weight_name
         test_scores = None if test is None else score_file(model, test, options, model.target_name_, None)

@@ -7,7 +7,7 @@ import re
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fasttree.data.files.arrays import n_known
+from fasttree.data.kinds.arrays import n_known
 
 _FEWEST_ROWS = 8
 ROWS_SAMPLED = 10_000

@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO
 
 import fasttree
+from fasttree.data.files.source import matching_files
 from fasttree.data.output import atomic_output
 from fasttree.estimators.parameters import OPTIONS, check_option
 
@@ -18,7 +19,7 @@ from fasttree.estimators.parameters import OPTIONS, check_option
 def check_output(output: str | None, *inputs: str | None) -> None:
     """Refuse, before any work, an output that is one of the inputs or that has nowhere to go."""
     to_screen = output in (None, "-")
-    for path in filter(None, inputs):
+    for path in (path for given in filter(None, inputs) for path in matching_files(given) or [given]):
         with suppress(OSError, ValueError):  # a path that does not exist is no input, and is reported later
             written = os.fstat(sys.stdout.fileno()) if to_screen else os.stat(str(output))
             read = os.fstat(sys.stdin.fileno()) if path == "-" else os.stat(os.path.expanduser(path))

@@ -12,9 +12,9 @@ from fasttree.cli.arguments import file_options
 from fasttree.cli.paths import check_output, load_model, open_output
 from fasttree.cli.scoring import model_batches, predict_places
 from fasttree.cli.terminal import with_progress
-from fasttree.data.files.arrays import text_array
 from fasttree.data.files.source import open_source
-from fasttree.data.files.writing import csv_cells, csv_lines, number_array
+from fasttree.data.files.writing import csv_cells, csv_lines
+from fasttree.data.kinds.arrays import number_array, text_array
 
 _NOT_CSV = (".parquet", ".xlsx", ".xls", ".json", ".gz", ".zst")
 _CELLS_AT_ONCE = 1 << 20

@@ -13,15 +13,15 @@ import pyarrow.compute as pc
 from fasttree.cli.arguments import file_options
 from fasttree.cli.identifiers import why_identifier
 from fasttree.cli.task import TaskWish, is_numeric, settle_task
-from fasttree.data.files.arrays import first_true
 from fasttree.data.files.names import find_name
 from fasttree.data.files.options import quoted
 from fasttree.data.files.source import Source
 from fasttree.data.files.whole import Roles, read_whole
-from fasttree.data.files.writing import number_array
+from fasttree.data.kinds.arrays import first_true, number_array
 from fasttree.data.threads import map_on_threads
 
 _ROWS_SAMPLED = 5000
+_LABELS_ROWS = "it has no name, and labels the rows (--use keeps it)"
 _LINKS = {"group": "it groups the rows", "time": "it orders the folds (--use keeps it)"}
 
 
@@ -47,21 +47,26 @@ def file_roles(arguments: argparse.Namespace) -> Roles:
     group, time = getattr(arguments, "group", None), getattr(arguments, "time", None)
     needed = {name.casefold() for name in (group, time) if name}
     ignore = [name for name in arguments.ignore if name.casefold() not in needed]
-    return Roles(arguments.target, [*arguments.categorical, *filter(None, [group])], ignore)
+    categorical, use = (
+        [*arguments.categorical, *filter(None, [group])],
+        [*arguments.use, *filter(None, [time, arguments.weight])],
+    )
+    return Roles(arguments.target, categorical, ignore, arguments.numeric, use)
 
 
 def read_training_data(
     source: Source, arguments: argparse.Namespace, wish: TaskWish, n_threads: int
 ) -> TrainingData:
-    table, roles = read_whole(source, file_options(arguments), file_roles(arguments), n_threads)
+    table, roles, labels = read_whole(source, file_options(arguments), file_roles(arguments), n_threads)
     table = _contiguous(table, n_threads)
     pa.default_memory_pool().release_unused()
-    return training_data(table, roles, source.name, table.column_names, arguments, wish)
+    return training_data(table, roles, labels, source.name, table.column_names, arguments, wish)
 
 
 def training_data(
     table: pa.Table,
     roles: Roles,
+    row_labels: Sequence[str],
     file_name: str,
     suspects: Sequence[str],
     arguments: argparse.Namespace,
@@ -86,7 +91,7 @@ def training_data(
         for name, column in zip(names, table.columns, strict=True)
         if name not in (target, weight, *links)
     }
-    wanted = {*roles.categorical, *used}
+    wanted = {*roles.categorical, *roles.numeric, *used}
     identifiers = {
         name: why
         for name in suspects
@@ -132,7 +137,10 @@ def training_data(
         times=by_role.get("time"),
         task=task,
         task_reason=reason,
-        left_out=dict.fromkeys(roles.ignore, "as --ignore asks") | identifiers | links,
+        left_out=dict.fromkeys(roles.ignore, "as --ignore asks")
+        | dict.fromkeys(row_labels, _LABELS_ROWS)
+        | identifiers
+        | links,
         n_blank_targets=n_blank,
     )
 

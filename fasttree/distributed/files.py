@@ -5,6 +5,7 @@ A column of text, or one that may be an identifier, is judged as a whole: the cl
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
@@ -16,12 +17,13 @@ import pyarrow.compute as pc
 from dask import delayed
 from distributed import Future
 
-from fasttree.data.files.arrays import respelled
-from fasttree.data.files.delimited import TEXT
-from fasttree.data.files.layout import Layout, NoRowsError, no_rows
-from fasttree.data.files.options import FileOptions, quoted
+from fasttree.data.files.layout import NoRowsError
+from fasttree.data.files.options import FileOptions
+from fasttree.data.files.reader import merged_layout
 from fasttree.data.files.source import open_source
-from fasttree.data.files.whole import Roles, empty_unnamed, parse_text, read_text_column, read_whole
+from fasttree.data.files.whole import Roles, Whole, parse_whole
+from fasttree.data.kinds.arrays import respelled
+from fasttree.data.kinds.profile import TEXT, merged_schema
 from fasttree.distributed.cluster import Cluster
 
 
@@ -49,16 +51,20 @@ class SpreadTable:
     def select(self, names: list[str]) -> SpreadTable:
         return self._changed(_selected, names=names)
 
-    def respelled(self, read: Callable[[str, pa.ChunkedArray], pa.ChunkedArray]) -> SpreadTable:
-        """Each text column as `read` makes it. A part is sent only the meanings of its distinct cells."""
+    def respelled(
+        self, names: list[str], read: Callable[[str, pa.ChunkedArray], pa.ChunkedArray]
+    ) -> SpreadTable:
+        """The named columns as `read` makes it. A part is sent only the meanings of its distinct cells."""
         spellings: list[dict[str, tuple[pa.Array, pa.Array]]] = [{} for _ in self._parts]
-        for name in (field.name for field in self._schema if field.type == TEXT):
+        for name in names:
             cells = self[name]
             if (values := read(name, cells)) is cells:
                 continue
             for own, texts, meanings in zip(spellings, self._cut(cells), self._cut(values), strict=True):
-                distinct = pc.unique(texts)
-                own[name] = distinct, meanings.take(pc.index_in(distinct, texts))
+                own[name] = None, meanings
+                if texts.type == TEXT:
+                    distinct = pc.unique(texts)
+                    own[name] = distinct, meanings.take(pc.index_in(distinct, texts))
         return self._changed(_respelled, spellings)
 
     def take(self, rows: pa.Array) -> pa.Table:
@@ -91,90 +97,49 @@ class SpreadTable:
         return runs
 
 
-class _File(NamedTuple):
-    """What the client learns of a file that has rows."""
-
-    schema: pa.Schema
-    roles: Roles
-    layout: Layout | None  # None for Parquet
-
-
 def read_files(
     cluster: Cluster, paths: Sequence[str], name: str, options: FileOptions, roles: Roles
-) -> tuple[SpreadTable, Roles]:
+) -> tuple[SpreadTable, Roles, list[str]]:
     """As `read_whole`. Messages call the files `name`."""
-    reads = dict(zip(paths, cluster.map(_read, paths, options=options, roles=roles), strict=True))
+    common = {
+        "options": options,
+        "roles": roles,
+        "is_partitioned": not os.path.isfile(os.path.expanduser(name)),
+    }
+    reads = dict(zip(paths, cluster.map(_read, paths, **common), strict=True))
     described = zip(paths, cluster.ask(_describe, list(reads.values())), strict=True)
     files = {path: file for path, file in described if file is not None}
-    if not files:
-        raise no_rows(name)
-    _check_alike(files)
-    _, roles, layout = next(iter(files.values()))
-    schemas = [file.schema for file in files.values()]
-    if layout is not None:
-        # A column that is text in one file is text in all, so the others are read again for its spelling.
-        texts = {field.name for schema in schemas for field in schema if field.type == TEXT}
-        for path, file in files.items():
-            if any(file.schema.field(column).type != TEXT for column in texts):
-                cluster.release([reads[path]])
-                [reads[path]] = cluster.map(_read, [path], options=options, roles=roles, as_text=texts)
-        schemas = [
-            pa.schema(field.with_type(TEXT) if field.name in texts else field for field in each)
-            for each in schemas
-        ]
-    try:
-        schema = pa.unify_schemas(schemas, promote_options="permissive")
-    except pa.ArrowException as error:
-        raise ValueError(
-            f"The files {name} give a column different types ({error}). Write them alike."
-        ) from None
+    layout = merged_layout({path: file.layout for path, file in files.items()}, name)
+    schema, mixed = merged_schema((file.table.schema for file in files.values()), layout.written)
+    for path, file in files.items():
+        if any(file.table[column].type != TEXT for column in mixed):  # its spelling is needed
+            cluster.release([reads[path]])
+            [reads[path]] = cluster.map(_read, [path], as_text=mixed, **common)
     parts = cluster.map(_cast, [reads[path] for path in files], schema=schema)
     cluster.release(list(reads.values()))
-    table = SpreadTable(cluster, parts)
-    if layout is None:
-        return table, roles
-
-    marks = {file.layout.decimal for file in files.values() if file.layout} - {None}
-    if len(marks) > 1:
-        raise ValueError(f"The files {name} use different decimal marks. Write them alike.")
-    decimal = next(iter(marks), None)
-    table = table.respelled(lambda column, cells: read_text_column(column, cells, options, decimal, roles))
-    empty = empty_unnamed(table, layout, roles)
-    return table.select([column for column in table.column_names if column not in empty]), roles
-
-
-def _check_alike(files: dict[str, _File]) -> None:
-    first_path, first = next(iter(files.items()))
-    for path, file in files.items():
-        if (file.layout is None) != (first.layout is None):
-            raise ValueError(
-                f"Only one of {first_path} and {path} is Parquet. Give a pattern for one format."
-            )
-        if odd := set(file.schema.names) ^ set(first.schema.names):
-            raise ValueError(
-                f"Only one of {first_path} and {path} has a column {quoted(min(odd))}. "
-                "Every file needs the same columns, and its own header."
-            )
+    whole = Whole(SpreadTable(cluster, parts), next(iter(files.values())).roles, layout)
+    table = whole.table.respelled(
+        whole.columns_to_read(), lambda column, cells: whole.read_column(column, cells, options)
+    )
+    return whole._replace(table=table).without_row_labels()
 
 
 def _read(
-    path: str, options: FileOptions, roles: Roles, as_text: Collection[str] = ()
-) -> tuple[pa.Table, Roles, Layout | None] | None:
+    path: str, options: FileOptions, roles: Roles, is_partitioned: bool, as_text: Collection[str] = ()
+) -> Whole | None:
     try:
         with open_source(path, options) as source:
-            if source.format == "parquet":
-                return *read_whole(source, options, roles, 1), None
-            return parse_text(source, options, roles, 1, as_text)
+            return parse_whole(source._replace(is_partitioned=is_partitioned), options, roles, 1, as_text)
     except NoRowsError:
         return None
 
 
-def _describe(read: tuple[pa.Table, Roles, Layout | None] | None) -> _File | None:
-    return read and _File(read[0].schema, *read[1:])
+def _describe(read: Whole | None) -> Whole | None:
+    return read and read._replace(table=read.table.schema.empty_table())
 
 
-def _cast(read: tuple[pa.Table, Roles, Layout | None], schema: pa.Schema) -> pa.Table:
-    return read[0].select(schema.names).cast(schema, safe=False)
+def _cast(read: Whole, schema: pa.Schema) -> pa.Table:
+    return read.table.select(schema.names).cast(schema, safe=False)
 
 
 def _outline(table: pa.Table) -> tuple[pa.Schema, int, list[int]]:
@@ -198,12 +163,10 @@ def _selected(table: pa.Table, names: list[str]) -> pa.Table:
 
 
 def _respelled(table: pa.Table, spellings: dict[str, tuple[pa.Array, pa.Array]]) -> pa.Table:
-    return pa.table(
-        {
-            name: respelled(table[name], *spellings[name]) if name in spellings else table[name]
-            for name in table.column_names
-        }
-    )
+    columns = dict(zip(table.column_names, table.columns, strict=True))
+    for name, (distinct, meanings) in spellings.items():
+        columns[name] = meanings if distinct is None else respelled(columns[name], distinct, meanings)
+    return pa.table(columns)
 
 
 def _as_frame(table: pa.Table) -> pd.DataFrame:

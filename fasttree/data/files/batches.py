@@ -1,19 +1,24 @@
-"""Reading a file batch by batch, with each column's kind decided by a model."""
+"""A source batch by batch, with each column's kind decided by a model."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Generator, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import pyarrow as pa
 
-from fasttree.data.files.delimited import TEXT, WHOLE, DelimitedFile
-from fasttree.data.files.kinds import ColumnReader
-from fasttree.data.files.layout import find_layout, no_rows
+from fasttree.data.files.layout import Request
 from fasttree.data.files.names import NameIndex, find_name, listed, suggest_names
 from fasttree.data.files.options import FileOptions
+from fasttree.data.files.reader import Reader
 from fasttree.data.files.source import Source
+from fasttree.data.files.whole import STORED_INDEX
+from fasttree.data.kinds.profile import DECIMAL, TEXT, WHOLE
+from fasttree.data.kinds.written import NUMBERS, TIMES, Cells, ColumnReader, as_text
 from fasttree.data.schema import NUMBER, ColumnType, Kind, Schema
+
+_PARSED_AS = {Kind.NUMBER: DECIMAL, Kind.INTEGER: WHOLE}
 
 
 class Batch(NamedTuple):
@@ -34,99 +39,65 @@ def read_batches(
     weight: str | None = None,
 ) -> Generator[Batch, None, None]:
     """The file's rows in order, with the `needed` ones of the schema's columns or else all that it has."""
-    if source.format == "parquet":
-        from fasttree.data.files.parquet import open_parquet
-
-        with open_parquet(source) as (parquet_file, names):
-            plan = _Plan(source, schema, needed, names, keep, target, weight)
-            used_names = list(dict.fromkeys([*plan.types, *plan.kept_names]))
-            parts = parquet_file.iter_batches(columns=used_names, use_threads=n_threads > 1)
-            yield from plan.batches((pa.Table.from_batches([part]) for part in parts), options, ".")
-        return
-
-    layout = find_layout(source, options, [*(schema.names or ()), *(target or ())[:1]])
-    names = list(layout.names)
-    while len(names) > len(schema.types) + bool(target) and len(names) - 1 in layout.unnamed:
-        names.pop()
-    plan = _Plan(source, schema, needed, names, keep, target, weight)
+    reader = Reader(source, options, [*(schema.names or ()), *(target or ())[:1]])
+    names, written, unnamed, decimal = reader.layout
+    spare = [name for name in names[:0:-1] if name in unnamed] + [
+        name for name in names[:1] if name in unnamed
+    ]
+    spare = spare[: max(0, len(names) - len(schema.types) - bool(target))] if schema.names is None else []
+    names = [name for name in names if name not in spare and not STORED_INDEX.fullmatch(name)]
+    target_name = None if target is None else names[find_name(target[0], names, source.name)]
+    present = _find_columns(
+        schema, needed or (), [name for name in names if name != target_name], source.name
+    )
+    found = present if needed is None else {column: present[column] for column in needed}
+    kept = [names[find_name(name, names, source.name)] for name in keep]
+    wanted = {name: schema.types[column] for column, name in found.items()}
+    if target is not None:
+        wanted[str(target_name)] = target[1]
+    if weight_name := (weight and (place := NameIndex(names).find(weight)) is not None and names[place]):
+        wanted.setdefault(weight_name, NUMBER)
+    types = {name: _PARSED_AS.get(each.kind, TEXT) for name, each in wanted.items()} | dict.fromkeys(
+        kept, TEXT
+    )
     # A row of bare separators is padding if it would have had an identifier or a target. Otherwise it is
     # a row whose values are all blank, and leaving it out would shift the answers of the rows below.
-    file = DelimitedFile(source, layout, options, keep_blank_rows=plan.has_only_model_columns)
-    types = dict.fromkeys(layout.names, TEXT)
-    for name, wanted in plan.types.items():
-        if wanted.kind in (Kind.NUMBER, Kind.INTEGER) and name not in plan.kept_names:
-            types[name] = file.decimal_type if wanted.kind == Kind.NUMBER else WHOLE
-    yield from plan.batches(file.tables(list(types.values()), n_threads), options, layout.decimal)
+    request = Request(types, n_threads, keep_blank_rows=set(names) - unnamed <= set(present.values()))
 
+    def all_batches(name: str) -> Iterator[pa.ChunkedArray]:
+        tables = () if needed is None else reader.tables(request._replace(types={name: TEXT}))
+        return (table[name] for table in tables)
 
-class _Plan:
-    """Which of a file's columns to read, and as what."""
-
-    def __init__(
-        self,
-        source: Source,
-        schema: Schema,
-        needed: Collection[int] | None,
-        names: Sequence[str],
-        keep: Sequence[str],
-        target: tuple[str, ColumnType] | None,
-        weight: str | None,
-    ) -> None:
-        self._source = source
-        self._schema = schema
-        self._target = None if target is None else names[find_name(target[0], names, source.name)]
-        present = _find_columns(
-            schema, needed or (), [name for name in names if name != self._target], source.name
+    readers = [ColumnReader(name, options, decimal, partial(all_batches, name)) for name in wanted]
+    for table in reader.tables(request):
+        cells: dict[str | None, pa.ChunkedArray] = {None: pa.chunked_array([pa.nulls(table.num_rows)])}
+        for each in readers:
+            cells[each.name] = _conformed(table[each.name], wanted[each.name], each, each.name in written)
+            each.first_row += table.num_rows
+        columns = [cells[found.get(column)] for column in range(len(schema.types))]
+        yield Batch(
+            pa.Table.from_arrays(columns, names=list(map(schema.name, range(len(columns))))),
+            pa.Table.from_arrays(
+                [as_text(table[name]) if name in written else table[name] for name in kept], kept
+            ),
+            cells[target_name],
+            cells[weight_name] if weight_name else None,
         )
-        self._found = present if needed is None else {column: present[column] for column in needed}
-        self.has_only_model_columns = len(set(present.values())) == len(names)
-        self.kept_names = [names[find_name(name, names, source.name)] for name in keep]
-        self.types = {name: schema.types[column] for column, name in self._found.items()}
-        if self._target is not None and target is not None:
-            self.types[self._target] = target[1]
-        place = None if weight is None else NameIndex(names).find(weight)
-        self._weight = None if place is None else names[place]
-        if self._weight is not None:
-            self.types.setdefault(self._weight, NUMBER)
-
-    def batches(
-        self, tables: Iterator[pa.Table], options: FileOptions, decimal: str | None
-    ) -> Iterator[Batch]:
-        readers = [ColumnReader(name, options, decimal) for name in self.types]
-        names = [self._schema.name(column) for column in range(len(self._schema.types))]
-        n_rows = 0
-        for table in (each for each in tables if each.num_rows > 0):
-            cells: dict[str | None, pa.ChunkedArray] = {None: pa.chunked_array([pa.nulls(table.num_rows)])}
-            for reader in readers:
-                reader.first_row = n_rows + 1
-                cells[reader.name] = self._conformed(table[reader.name], self.types[reader.name], reader)
-            columns = [cells[self._found.get(column)] for column in range(len(names))]
-            yield Batch(
-                pa.Table.from_arrays(columns, names=names),
-                table.select(self.kept_names),
-                cells[self._target],
-                None if self._weight is None else cells[self._weight],
-            )
-            n_rows += table.num_rows
-        if n_rows == 0:
-            raise no_rows(self._source.name)
-
-    def _conformed(
-        self, column: pa.ChunkedArray, wanted: ColumnType, reader: ColumnReader
-    ) -> pa.ChunkedArray:
-        if column.type not in (TEXT, pa.large_string()):
-            return column
-        if _holds_numbers(wanted):
-            return reader.numbers(column.cast(TEXT))
-        if wanted.kind == Kind.TIME:
-            return reader.times(column.cast(TEXT))
-        return column if self._source.format == "parquet" else reader.text(column)
 
 
-def _holds_numbers(column_type: ColumnType) -> bool:
-    categories = column_type.categories
-    are_numbers = bool(categories) and all(type(each) in (int, float) for each in categories)
-    return column_type.kind in (Kind.NUMBER, Kind.INTEGER) or are_numbers
+def _conformed(
+    column: pa.ChunkedArray, wanted: ColumnType, reader: ColumnReader, is_written: bool
+) -> pa.ChunkedArray:
+    if is_written and column.type == DECIMAL:
+        reader.keep_decimal_mark(column)
+    if column.type not in (TEXT, pa.large_string()) and not (is_written and pa.types.is_struct(column.type)):
+        return column
+    are_numbers = bool(wanted.categories) and all(type(each) in (int, float) for each in wanted.categories)
+    if wanted.kind in (Kind.NUMBER, Kind.INTEGER, Kind.TIME) or are_numbers:
+        return reader.values(
+            Cells(column, reader.options), TIMES if wanted.unit else NUMBERS, is_for_model=True
+        )
+    return (cells := Cells(column, reader.options)).by_row(cells.labels) if is_written else column
 
 
 def _find_columns(

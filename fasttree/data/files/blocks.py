@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Generator
 from typing import NamedTuple
 
 from fasttree._kernels.records import whole_rows
-from fasttree.data.files.source import Source
+from fasttree.data.files.source import File
 
 MAX_ROW_BYTES = 1 << 26
+ALIGNED = "  "  # the separator of cells that any run of spaces and tabs parts
+_PADDING = re.compile(rb'("[^"]*")|(?<![^\r\n]) +| +(?=[ \r\n]|$)')
 
 
 class Block(NamedTuple):
-    text: bytearray  # ends with a line end
+    text: bytes | bytearray  # ends with a line end
     offset: int  # in the UTF-8 stream
 
 
-def read_blocks(source: Source, start: int, separator: str, block_bytes: int) -> Generator[Block, None, None]:
-    with source.utf8_stream() as stream:
+def read_blocks(file: File, start: int, separator: str, block_bytes: int) -> Generator[Block, None, None]:
+    with file.utf8_stream() as stream:
         stream.read(start)
         rest, offset, at_end = bytearray(), start, False
         while not at_end:
@@ -32,31 +35,36 @@ def read_blocks(source: Source, start: int, separator: str, block_bytes: int) ->
                     size -= 1
                 text = text[:size] + (b"\n" if size else b"")
 
-            end, runaway = whole_rows(memoryview(text), ord(separator))
+            end, runaway = whole_rows(memoryview(text), ord(separator[0]))
             if runaway or (at_end and end < len(text)):
                 raise ValueError(
-                    f"Line {source.line_at(offset + end)} of {source.name} opens a quote that is never "
+                    f"Line {file.line_at(offset + end)} of {file.name} opens a quote that is never "
                     'closed. Close it, and write a quote inside a quoted cell twice ("").'
                 )
             rest = text[end:]
             if len(rest) > MAX_ROW_BYTES:
-                raise row_too_long(source, offset + end)
+                raise row_too_long(file, offset + end)
             if end > 0:
                 del text[end:]
-                yield Block(text, offset)
+                yield Block(squeezed(text) if separator == ALIGNED else text, offset)
                 offset += end
 
 
-def check_utf8(source: Source, text: bytes | bytearray, offset: int) -> None:
+def squeezed(text: bytes | bytearray) -> bytes:
+    """Aligned text with one space between its cells, and none around them."""
+    return _PADDING.sub(rb"\1", text.replace(b"\t", b" "))
+
+
+def check_utf8(file: File, text: bytes | bytearray, offset: int) -> None:
     try:
         if not text.isascii():
             text.decode()
     except UnicodeDecodeError as error:
-        raise source.encoding_error(source.line_at(offset + error.start)) from None
+        raise file.encoding_error(file.line_at(offset, text[: error.start])) from None
 
 
-def row_too_long(source: Source, offset: int) -> ValueError:
+def row_too_long(file: File, offset: int) -> ValueError:
     return ValueError(
-        f"The row at line {source.line_at(offset)} of {source.name} is longer than the limit of "
+        f"The row at line {file.line_at(offset)} of {file.name} is longer than the limit of "
         f"{MAX_ROW_BYTES >> 20} MiB. Check that the file is a table, and that the line closes its quotes."
     )

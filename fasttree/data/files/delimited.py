@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
 
@@ -13,14 +13,15 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from fasttree._kernels.records import may_hold_codes, whole_rows
-from fasttree.data.files.arrays import blank_where, is_one_of, matches
 from fasttree.data.files.blocks import Block, check_utf8, read_blocks
-from fasttree.data.files.layout import Layout
-from fasttree.data.files.numbers import has_codes
+from fasttree.data.files.layout import Request
 from fasttree.data.files.options import FileOptions, quoted
-from fasttree.data.files.source import Source
-
-WHOLE, DECIMAL, TEXT = pa.int64(), pa.float64(), pa.string()
+from fasttree.data.files.separators import find_text_layout
+from fasttree.data.files.source import File
+from fasttree.data.kinds.arrays import blank_where, is_one_of, matches
+from fasttree.data.kinds.numbers import has_codes
+from fasttree.data.kinds.profile import DECIMAL, TEXT, WHOLE, merged_schema
+from fasttree.data.kinds.written import as_text
 
 BLOCK_BYTES = 1 << 21
 _BLOCK_BYTES_PER_COLUMN = 1 << 11  # each column of each block has a fixed cost
@@ -30,79 +31,60 @@ _EXACT_FLOATS = 2**53
 
 
 class DelimitedFile:
-    def __init__(
-        self, source: Source, layout: Layout, options: FileOptions, keep_blank_rows: bool = False
-    ) -> None:
-        self._source = source
-        self._layout = layout
-        self._options = options
-        self._keep_blank_rows = keep_blank_rows
+    def __init__(self, file: File, options: FileOptions, expected_names: Collection[str]) -> None:
+        self._file, self._options, self._keep_blank_rows = file, options, False
+        self.layout, self._separator, self._start = find_text_layout(file, options, expected_names)
+        self._delimiter = self._separator[0]
         # With no known decimal mark, Arrow may convert only whole numbers.
-        self.decimal_type = TEXT if layout.decimal is None else DECIMAL
+        self._decimal_type = TEXT if self.layout.decimal is None else DECIMAL
 
     def guess_types(self) -> list[pa.DataType]:
         """The type that each column has in the first rows."""
-        with closing(self._blocks(_SAMPLE_BYTES)) as blocks:
-            block = next(blocks, None)
-        if block is None:
-            return [TEXT] * len(self._layout.names)
-        check_utf8(self._source, *block)
-        return [self._sampled_type(column) for column in self._parse(block, None).columns]
-
-    def tables(self, types: Sequence[pa.DataType], n_threads: int) -> Iterator[pa.Table]:
-        """A table per block. A column whose cells do not fit its type comes as a wider one, at worst text."""
-        types = list(types)
-        block_bytes = min(max(BLOCK_BYTES, _BLOCK_BYTES_PER_COLUMN * len(types)), _LARGEST_BLOCK_BYTES)
-        pending: deque[Future[pa.Table]] = deque()
-        with ThreadPoolExecutor(n_threads) as pool, closing(self._blocks(block_bytes)) as blocks:
+        with closing(read_blocks(self._file, self._start, self._separator, _SAMPLE_BYTES)) as blocks:
             for block in blocks:
-                pending.append(pool.submit(self._convert, block, types))
-                if len(pending) > 2 * n_threads:
-                    table = pending.popleft().result()
-                    types = list(map(_wider, types, table.schema.types))
-                    yield table
-            for future in pending:
-                yield future.result()
+                check_utf8(self._file, *block)
+                return [self._sampled_type(column) for column in self._parse(block, None).columns]
+        return [TEXT] * len(self.layout.names)
 
-    def _blocks(self, block_bytes: int) -> Generator[Block, None, None]:
-        return read_blocks(self._source, self._layout.start, self._layout.separator, block_bytes)
+    def tables(self, request: Request) -> Iterator[pa.Table]:
+        """A table per block. A column whose cells do not fit its type comes as a wider one, at worst text."""
+        self._keep_blank_rows, names = request.keep_blank_rows, self.layout.names
+        types = [request.types.get(name, TEXT) for name in names]
+        if not all(types):
+            types = [given or guess for given, guess in zip(types, self.guess_types(), strict=True)]
+        types = [self._decimal_type if each == DECIMAL else each for each in types]
+        schema = pa.schema(zip(names, types, strict=True))
+        block_bytes = min(max(BLOCK_BYTES, _BLOCK_BYTES_PER_COLUMN * len(names)), _LARGEST_BLOCK_BYTES)
+        blocks = read_blocks(self._file, self._start, self._separator, block_bytes)
+        pending: deque[Future[pa.Table]] = deque()
+        with ThreadPoolExecutor(request.n_threads) as pool, closing(blocks):
+            for block in blocks:
+                pending.append(pool.submit(self._convert, block, schema.types))
+                if len(pending) > 2 * request.n_threads:
+                    yield (table := pending.popleft().result())
+                    schema, _ = merged_schema([schema, table.schema], self.layout.written)
+            yield from (future.result() for future in pending)
 
     def _sampled_type(self, column: pa.ChunkedArray) -> pa.DataType:
         if column.type == WHOLE:
             return WHOLE
-        return self.decimal_type if column.type == DECIMAL and not _may_be_rounded(column) else TEXT
+        return self._decimal_type if column.type == DECIMAL and not _may_be_rounded(column) else TEXT
 
     def _convert(self, block: Block, types: list[pa.DataType]) -> pa.Table:
-        check_utf8(self._source, *block)
+        check_utf8(self._file, *block)
         parsed_types = types
-        if WHOLE in types and may_hold_codes(block.text, ord(self._layout.separator)):
+        if WHOLE in types and may_hold_codes(block.text, ord(self._delimiter)):
             parsed_types = [TEXT if each == WHOLE else each for each in types]
         table = None
         with suppress(pa.ArrowInvalid):
             table = self._parse(block, parsed_types)
         # A null may have been NA or empty, and only text tells a row of NAs from an empty one.
-        if table is None or self._blank_rows(table) is not None:
-            table = self._parse(block, [TEXT] * len(types))
-            if (is_blank := self._blank_rows(table)) is not None:
-                table = table.filter(pc.invert(is_blank))
+        drop = (lambda rows: rows) if self._keep_blank_rows else without_blank_rows
+        if table is None or drop(table) is not table:
+            table = drop(self._parse(block, [TEXT] * len(types)))
         if table.schema.types == types:
             return table
         return pa.Table.from_arrays(list(map(self._narrowed, table.columns, types)), names=table.column_names)
-
-    def _blank_rows(self, table: pa.Table) -> pa.ChunkedArray | None:
-        if self._keep_blank_rows:
-            return None
-        if any(column.null_count == 0 and column.type != TEXT for column in table.itercolumns()):
-            return None
-        is_blank = None
-        for column in table.itercolumns():
-            here = (
-                is_one_of(pc.utf8_trim_whitespace(column), [""]) if column.type == TEXT else column.is_null()
-            )
-            is_blank = here if is_blank is None else pc.and_(is_blank, here)
-            if not pc.any(is_blank).as_py():
-                return None
-        return is_blank
 
     def _narrowed(self, column: pa.ChunkedArray, planned: pa.DataType) -> pa.ChunkedArray:
         """A column that was parsed as text, as the planned type of number or the next if its cells allow."""
@@ -117,34 +99,33 @@ class DelimitedFile:
                 return cells.cast(WHOLE)
             if pc.all(matches(cells, "[+-]?[0-9]+")).as_py():
                 return column  # too long for an int64, or signed with +
-        if self._layout.decimal == ".":
+        if self.layout.decimal == ".":
             with suppress(pa.ArrowInvalid):
                 return cells.cast(DECIMAL)
         return column
 
     def _parse(self, block: Block, types: Sequence[pa.DataType] | None) -> pa.Table:
         """With no `types`, Arrow chooses them."""
-        layout = self._layout
         ragged = []
 
         def skip_if_empty(row: csv.InvalidRow) -> str:
-            if not row.text.replace(layout.separator, "").strip():
+            if not row.text.replace(self._delimiter, "").strip():
                 return "skip"
             ragged.append(row)
             return "error"
 
         reading = csv.ReadOptions(
-            use_threads=False, block_size=len(block.text) + 1, column_names=layout.names
+            use_threads=False, block_size=len(block.text) + 1, column_names=self.layout.names
         )
         parsing = csv.ParseOptions(
-            delimiter=layout.separator,
+            delimiter=self._delimiter,
             invalid_row_handler=skip_if_empty,
-            ignore_empty_lines=not (self._keep_blank_rows and len(layout.names) == 1),
+            ignore_empty_lines=not (self._keep_blank_rows and len(self.layout.names) == 1),
         )
         converting = csv.ConvertOptions(
-            column_types=None if types is None else dict(zip(layout.names, types, strict=True)),
+            column_types=None if types is None else dict(zip(self.layout.names, types, strict=True)),
             null_values=self._options.blank_numbers,
-            decimal_point=layout.decimal or ".",
+            decimal_point=self.layout.decimal or ".",
             check_utf8=False,
         )
         try:
@@ -158,18 +139,32 @@ class DelimitedFile:
         start = 0
         for found in re.finditer(rb"(?<![^\r\n])" + re.escape(row.text.encode()) + rb"[\r\n]", block.text):
             start = found.start()
-            before = block.text[:start] + b"\n"
-            if whole_rows(memoryview(before), ord(self._layout.separator))[0] == len(before):
+            before = bytearray(block.text[:start]) + b"\n"
+            if whole_rows(memoryview(before), ord(self._delimiter))[0] == len(before):
                 break  # not a line inside a quoted cell
         remedy = "Add the missing cells"
         if row.actual_columns > row.expected_columns:
-            remedy = f"Put quotes around a cell that holds {self._layout.separator!r}"
+            remedy = f"Put quotes around a cell that holds {self._delimiter!r}"
         return ValueError(
-            f"Line {self._source.line_at(block.offset + start)} of {self._source.name} has "
+            f"Line {self._file.line_at(block.offset, block.text[:start])} of {self._file.name} has "
             f"{row.actual_columns} cell{'s' * (row.actual_columns > 1)} where {row.expected_columns} are "
             f"expected: {quoted(row.text)}. "
             f"{remedy}, or remove the line. If the separator is wrong, give it with --sep."
         )
+
+
+def without_blank_rows(table: pa.Table) -> pa.Table:
+    """The table itself if it has none."""
+    if any(column.null_count == 0 and column.type in (WHOLE, DECIMAL) for column in table.itercolumns()):
+        return table
+    is_blank = None
+    for column in table.itercolumns():
+        is_parsed = pa.types.is_primitive(column.type)
+        here = column.is_null() if is_parsed else is_one_of(pc.utf8_trim_whitespace(as_text(column)), [""])
+        is_blank = here if is_blank is None else pc.and_(is_blank, here)
+        if not pc.any(is_blank).as_py():
+            return table
+    return table.filter(pc.invert(is_blank))
 
 
 def _may_be_rounded(column: pa.ChunkedArray) -> bool:
@@ -178,7 +173,3 @@ def _may_be_rounded(column: pa.ChunkedArray) -> bool:
         (pc.max(pc.abs(column)).as_py() or 0) >= _EXACT_FLOATS
         and pc.all(pc.equal(pc.floor(column), column)).as_py()
     )
-
-
-def _wider(first: pa.DataType, second: pa.DataType) -> pa.DataType:
-    return first if first == second else max(first, second, key=[WHOLE, DECIMAL, TEXT].index)

@@ -1,47 +1,52 @@
-"""A path, a pipe or an open file, as bytes that can be read more than once."""
+"""A path, a folder, a pattern, a pipe or an open file, as files that can be read more than once."""
 
 from __future__ import annotations
 
+import glob
 import os
+import re
 import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import pyarrow as pa
 
+from fasttree.data.files.formats import is_compressed, recognise, unreadable
+from fasttree.data.files.names import listed
 from fasttree.data.files.options import FileOptions
 
-# A pipe has no suffix, and a suffix can lie, so a file is known by its first bytes.
-_FORMATS = {
-    b"PAR1": "parquet",
-    b"PK\x03\x04": "xlsx",
-    b"\xd0\xcf\x11\xe0": "xls",
-    b"\x1f\x8b": "gzip",
-    b"\x28\xb5\x2f\xfd": "zstd",
-    b"BZh91AY": "bz2",
-}
+HEAD_BYTES = 1 << 16
 _BYTES_AT_ONCE = 1 << 20
+_HIDDEN = re.compile(r"(?:^|[/\\])[._][^=/\\]*(?:[/\\]|$)")  # such as _SUCCESS, .part.crc and __MACOSX/
 
 
-@dataclass(frozen=True)
-class Source:
+class File(NamedTuple):
     name: str  # as messages call it
     path: str  # of a regular file
-    format: str  # parquet, text, sheet (a workbook's, as CSV), or the name of the text's compression
-    encoding: str | None = None
+    encoding: str | None
+    format: str = "text"
 
     @contextmanager
-    def utf8_stream(self) -> Iterator[pa.NativeFile]:
-        compression = None if self.format in ("text", "sheet") else self.format
-        with pa.input_stream(pa.OSFile(os.fsencode(self.path)), compression=compression) as stream:
+    def utf8_stream(self) -> Iterator[Any]:
+        with open(self.path, "rb") as raw, ExitStack() as stack:
+            stream: Any = raw
             try:
-                yield pa.transcoding_input_stream(stream, self.encoding or "utf-8", "utf-8")
+                if is_compressed(raw.peek()):
+                    from xopen import xopen
+
+                    nameless = stack.enter_context(open(raw.fileno(), "rb", closefd=False))  # suffixes lie
+                    nameless.seek(0)
+                    stream = stack.enter_context(xopen(nameless, "rb", threads=0))
+                if self.encoding:
+                    stream = pa.transcoding_input_stream(pa.PythonFile(stream, "r"), self.encoding, "utf-8")
+                yield stream
             except UnicodeError:
                 raise self.encoding_error() from None
-            except OSError as error:
+            except (ValueError, MemoryError):
+                raise
+            except Exception as error:  # each decompressor has its own
                 raise ValueError(f"{self.name} is damaged or cut short ({error}). Get a new copy.") from None
 
     def encoding_error(self, line: int | None = None) -> ValueError:
@@ -51,9 +56,9 @@ class Source:
             "(encoding= in Python): cp1252 for Western Excel, gbk for Chinese, utf-16 for 'Unicode text'."
         )
 
-    def line_at(self, offset: int) -> int:
-        """The number of the line that holds a byte of the UTF-8 stream. Only errors need it."""
-        line, previous = 1, b""
+    def line_at(self, offset: int, further: bytes | bytearray = b"") -> int:
+        """The number of the line after `offset` bytes of the UTF-8 stream, and then `further` ones."""
+        line, previous = len((further + b".").splitlines()), b""
         with self.utf8_stream() as stream:
             while offset > 0 and (text := stream.read(min(offset, _BYTES_AT_ONCE))):
                 line += text.count(b"\n") + text.count(b"\r") - (previous + text).count(b"\r\n")
@@ -61,47 +66,83 @@ class Source:
         return line
 
 
+class Source(NamedTuple):
+    name: str
+    files: list[File]
+    loaded: dict[File, Any]  # the formats that are read into memory are read once
+    is_partitioned: bool = False  # folders such as year=2024 are columns
+
+
+def matching_files(pattern: str) -> list[str]:
+    """The files of a folder or a pattern in the order of their names, with part.2 before part.10."""
+    path = os.path.expanduser(pattern)
+    if os.path.lexists(path) and not os.path.isdir(path):
+        return []
+    found = set()
+    for match in [path] if os.path.isdir(path) else glob.glob(path, recursive=True):
+        inside = glob.glob("**", root_dir=match, recursive=True) if os.path.isdir(match) else []
+        found |= {match, *(os.path.join(match, each) for each in inside if not _HIDDEN.search(each))}
+    paths = [each for each in found if os.path.isfile(each) and not os.path.basename(each).startswith("_")]
+    return sorted(paths, key=lambda each: (re.sub("[0-9]+", lambda digits: digits[0].zfill(20), each), each))
+
+
 @contextmanager
-def open_source(file: str | os.PathLike[str] | IO[Any], options: FileOptions) -> Iterator[Source]:
-    """Pipes and workbooks are copied to a private temporary file, which lasts as long as the block."""
+def open_source(given: str | os.PathLike[str] | IO[Any], options: FileOptions) -> Iterator[Source]:
+    """A pipe or a ZIP archive's file is copied to a private file, which lasts as long as the block."""
     with ExitStack() as stack:
-
-        def scratch_path() -> str:
-            return os.path.join(stack.enter_context(tempfile.TemporaryDirectory(prefix="fasttree-")), "table")
-
-        name, stream, path = _open(file, stack)
-        if path is None:
-            path = scratch_path()
-            with open(path, "wb") as copy:
-                while part := stream.read(_BYTES_AT_ONCE):
-                    copy.write(part.encode() if isinstance(part, str) else part)
-        with open(path, "rb") as start:
-            magic = start.read(8)
-        file_format = next((known for mark, known in _FORMATS.items() if magic.startswith(mark)), "text")
-        if file_format == "xls":
-            raise ValueError(f"{name} is an old or password-protected workbook. Save it as .xlsx or CSV.")
-        if file_format == "xlsx":
-            from fasttree.data.files.workbook import write_sheet_as_csv
-
-            text_path = scratch_path()
-            write_sheet_as_csv(name, path, options.sheet, text_path)
-            yield Source(name, text_path, "sheet")
+        if not (hasattr(given, "read") or isinstance(given, str | os.PathLike)):
+            raise ValueError(f"Expected a path or an open file, not a {type(given).__name__}.")
+        if not isinstance(given, str | os.PathLike) or given == "-":
+            name = "standard input" if given == "-" else "the file"
+            if (stream := getattr(sys.stdin, "buffer", None) if given == "-" else given) is None:
+                raise ValueError("Standard input is closed. Give the path of a file.")
+            yield Source(name, [_identified(_copied(stream, name, options.encoding, stack), stack)], {})
         else:
-            yield Source(name, path, file_format, options.encoding)
+            paths = matching_files(name := os.fspath(given))
+            yield Source(name, [_opened(each, options, stack) for each in paths or [name]], {}, bool(paths))
 
 
-def _open(file: str | os.PathLike[str] | IO[Any], stack: ExitStack) -> tuple[str, IO[Any], str | None]:
-    """The file's name, its stream, and its path if it can be opened again."""
-    if hasattr(file, "read"):
-        return "the file", file, None  # type: ignore[return-value]
-    if not isinstance(file, str | os.PathLike):
-        raise ValueError(f"Expected a path or an open file, not a {type(file).__name__}.")
-    if file == "-":
-        return "standard input", sys.stdin.buffer, None
-    name = os.fspath(file)
-    path = os.path.expanduser(name)
+def _opened(name: str, options: FileOptions, stack: ExitStack) -> File:
+    file = File(name, os.path.expanduser(name), options.encoding)
     try:
-        stream = stack.enter_context(open(path, "rb"))  # noqa: SIM115
+        with open(file.path, "rb") as stream:
+            file = file if os.path.isfile(file.path) else _copied(stream, name, options.encoding, stack)
     except OSError as error:
-        raise ValueError(f"Cannot read {name}: {error.strerror}. Check the path.") from None
-    return name, stream, path if os.path.isfile(path) else None
+        cause = "The folder has no files" if os.path.isdir(file.path) else error.strerror
+        raise ValueError(f"Cannot read {name}: {cause}. Check the path.") from None
+    return _identified(file, stack)
+
+
+def _copied(stream: Any, name: str, encoding: str | None, stack: ExitStack) -> File:
+    try:
+        path = os.path.join(stack.enter_context(tempfile.TemporaryDirectory(prefix="fasttree-")), "table")
+        with open(path, "wb") as copy:
+            while part := stream.read(_BYTES_AT_ONCE):
+                if isinstance(part, str):  # a file in text mode has decoded itself
+                    part, encoding = part.encode(), None
+                copy.write(part)
+    except OSError as error:
+        raise ValueError(
+            f"Cannot copy {name} to the temporary folder {tempfile.tempdir or ''}: "
+            f"{error.strerror or error}. Make room there, or set TMPDIR to another folder."
+        ) from None
+    return File(name, path, encoding)
+
+
+def _identified(file: File, stack: ExitStack, may_unpack: bool = True) -> File:
+    with file._replace(encoding=None).utf8_stream() as stream:
+        file = file._replace(format=recognise(stream.read(HEAD_BYTES), file.encoding, file.name))
+    if file.format != "ZIP":
+        return file
+    import zipfile
+
+    with unreadable(file.name, ".xlsx workbook or ZIP archive"):
+        archive = stack.enter_context(zipfile.ZipFile(file.path))
+        if "[Content_Types].xml" in archive.namelist():
+            return file._replace(format="workbook")
+        members = [name for name in archive.namelist() if name[-1] != "/" and not _HIDDEN.search(name)]
+        if len(members) == 1 and may_unpack:
+            return _identified(
+                _copied(archive.open(members[0]), file.name, file.encoding, stack), stack, False
+            )
+    raise ValueError(f"{file.name} is a ZIP archive of {listed(members) or 'nothing'}. Unpack the one table.")

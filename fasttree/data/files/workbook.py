@@ -1,96 +1,123 @@
-"""A sheet of an .xlsx workbook as CSV, so that one set of rules reads both."""
+"""A sheet of an .xlsx workbook. Each cell has a text and, if it is a number or a time, its own value."""
 
 from __future__ import annotations
 
-import csv
 import datetime
+import re
 import warnings
 import zipfile
+from collections import Counter
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from itertools import islice
 from typing import Any
 
-from fasttree.data.files.names import find_name
+import numpy as np
+import pyarrow as pa
+
+from fasttree.data.files import layout
+from fasttree.data.files.formats import library, unreadable
+from fasttree.data.files.names import find_name, tidy
+from fasttree.data.files.options import FileOptions, note
+from fasttree.data.files.source import File
+from fasttree.data.files.typed import LoadedFile
+from fasttree.data.kinds.arrays import number_array, text_array
 
 MAX_UNPACKED_BYTES = 1 << 31
 MAX_CELLS = 100_000_000
 
+_STORED_AS = {int: "f8", float: "f8", datetime.datetime: "M8[us]", datetime.date: "M8[us]"}
+_STORED_AS |= dict.fromkeys([datetime.time, datetime.timedelta], "m8[us]")
+_NOTES = {  # openpyxl does not report these
+    rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>': "formulas with no saved "
+    "value, such as {}, which are read as blanks. To store their values, open and save it in a spreadsheet.",
+    rb'<mergeCell ref="([^"]+)"': "merged cells, such as {}. Only the first of each has the value.",
+}
 
-def write_sheet_as_csv(name: str, path: str, sheet: str | None, csv_path: str) -> None:
-    rows = _read_rows(name, path, sheet)
+
+def load_workbook(file: File, options: FileOptions, expected_names: Collection[str]) -> LoadedFile:
+    rows = _read_rows(file, options.sheet)
     width = max(map(len, rows), default=0)
-    if width * len(rows) > MAX_CELLS:
-        raise _too_large(name)
-    with open(csv_path, "w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([*map(_spelled, row), *[""] * (width - len(row))] for row in rows)
+    _check_size(file, n_cells=width * len(rows))
+    rows = [row + [None] * (width - len(row)) for row in rows]
+    texts = (layout.Row([tidy(_text(cell)) for cell in row], line, line + 1) for line, row in enumerate(rows))
+    head = list(islice((row for row in texts if row.filled), layout.ROWS_JUDGED))
+    header, n_above = layout.find_header(head, options, expected_names, file.name)
+    body = rows[head[n_above].first_line if options.header is False else head[n_above - 1].next_line :]
+    written = [layout.Row([cell for cell in row if isinstance(cell, str)], 0, 0) for row in body[: len(head)]]
+    found = layout.written_layout(header, options.decimal or layout.decimal_mark(written, ","), file.name)
+    columns = [_column([row[place] for row in body]) for place in range(width)]
+    return LoadedFile(found, pa.Table.from_arrays(columns, names=found.names))
 
 
-def _read_rows(name: str, path: str, sheet: str | None) -> list[list[Any]]:
-    try:
-        import openpyxl
-    except ImportError:
-        raise ValueError(
-            f"Reading {name} needs openpyxl. Run pip install 'fasttree[xlsx]', or save the sheet as CSV."
-        ) from None
-
-    with open(path, "rb") as file, warnings.catch_warnings():
+def _read_rows(file: File, title: str | None) -> list[list[Any]]:
+    openpyxl = library("openpyxl", "xlsx", file.name)
+    rows: list[list[Any]] = []
+    with open(file.path, "rb") as stream, warnings.catch_warnings(), unreadable(file.name, ".xlsx workbook"):
         warnings.simplefilter("ignore")  # about styles and drawings, which are not read
-        try:
-            n_bytes = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
-            book = None
-            if n_bytes <= MAX_UNPACKED_BYTES:
-                book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-        except MemoryError:
-            raise
-        except Exception as error:  # openpyxl lets the errors of its ZIP and XML readers through
-            raise _unreadable(name, error) from None
-        if book is None:
-            raise _too_large(name)
-
+        archive = zipfile.ZipFile(stream)
+        _check_size(file, n_bytes=sum(member.file_size for member in archive.infolist()))
+        book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
         sheets = [each for each in book.worksheets if each.sheet_state == "visible"]
-        if sheet is not None:
-            sheets = [book.worksheets[find_name(sheet, [s.title for s in book.worksheets], name, "sheet")]]
-        return next(filter(None, (_filled_rows(name, each) for each in sheets)), [])
-
-
-def _filled_rows(name: str, sheet: Any) -> list[list[Any]]:
-    sheet.reset_dimensions()  # the stored ones count formatted cells, and are often wrong
-    rows, n_cells = [], 0
-    try:
-        for cells in sheet.values:
-            row = list(cells)
-            while row and row[-1] is None:
-                row.pop()
-            n_cells += len(cells)
-            if n_cells > MAX_CELLS:
+        if title is not None:
+            sheets = [
+                book.worksheets[find_name(title, [s.title for s in book.worksheets], file.name, "sheet")]
+            ]
+        for sheet in sheets:
+            sheet.reset_dimensions()  # the stored ones count formatted cells, and are often wrong
+            rows, n_cells = [], 0
+            for cells in sheet.values:
+                _check_size(file, n_cells := n_cells + len(cells))
+                rows.append(list(cells))
+                while rows[-1] and rows[-1][-1] is None:
+                    rows[-1].pop()
+            while rows and not rows[-1]:
+                rows.pop()
+            if rows:
                 break
-            rows.append(row)
-    except MemoryError:
-        raise
-    except Exception as error:
-        raise _unreadable(name, error) from None
-    if n_cells > MAX_CELLS:
-        raise _too_large(name)
-    while rows and not rows[-1]:
-        rows.pop()
+        markup = archive.read(sheet._worksheet_path) if rows else b""
+    for pattern, message in _NOTES.items():
+        if found := re.search(pattern, markup):
+            note(f"{file.name} has {message.format(found[1].decode())}")
     return rows
 
 
-def _spelled(cell: Any) -> Any:
+def _column(cells: Sequence[Any]) -> pa.Array:
+    """Only the commonest sort of value is kept: a date among numbers is a stray word."""
+    sorts = [_STORED_AS.get(type(cell)) for cell in cells]
+    sort = max(counts := Counter(filter(None, sorts)), key=counts.__getitem__, default="f8")
+    known = [cell for cell, own in zip(cells, sorts, strict=True) if own == sort]
+    types = set(map(type, known))
+    values = np.array(list(map(_since_midnight, known)), sort)
+    if types == {int}:
+        with suppress(OverflowError):
+            values = np.array(known, np.int64)
+    stored = number_array(values)
+    if types == {datetime.time}:
+        stored = stored.view(pa.time64("us"))
+    elif sort == "M8[us]" and (values == values.astype("M8[D]")).all():
+        stored = stored.cast(pa.date32())
+    is_stored = number_array(np.array([own == sort for own in sorts], np.uint8)).cast(pa.bool_())
+    stored = pa.compute.replace_with_mask(pa.nulls(len(cells), stored.type), is_stored, stored)
+    return pa.StructArray.from_arrays([text_array(list(map(_text, cells))), stored], ["text", "value"])
+
+
+def _since_midnight(cell: Any) -> Any:
+    if not isinstance(cell, datetime.time):
+        return cell
+    return datetime.datetime.combine(datetime.date.min, cell) - datetime.datetime.min
+
+
+def _text(cell: Any) -> str:
+    """For a header, a message, or a column that is read as text."""
     if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
-        return cell.date()
-    if isinstance(cell, datetime.timedelta):
-        minutes, seconds = divmod(round(cell.total_seconds()), 60)
-        return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
-    return str(cell).upper() if isinstance(cell, bool) else cell
+        return str(cell.date())
+    return "" if cell is None else str(cell).upper() if isinstance(cell, bool) else str(cell)
 
 
-def _unreadable(name: str, error: Exception) -> ValueError:
-    return ValueError(
-        f"{name} is a ZIP archive but not a readable .xlsx workbook ({error}). Unpack it, or save it as CSV."
-    )
-
-
-def _too_large(name: str) -> ValueError:
-    return ValueError(
-        f"{name} is past the limit for a workbook: {MAX_CELLS:,} cells, or {MAX_UNPACKED_BYTES >> 30} GiB "
-        "unpacked. Save the sheet as CSV."
-    )
+def _check_size(file: File, n_cells: int = 0, n_bytes: int = 0) -> None:
+    if n_cells > MAX_CELLS or n_bytes > MAX_UNPACKED_BYTES:
+        raise ValueError(
+            f"{file.name} is past the limit for a workbook: {MAX_CELLS:,} cells, or "
+            f"{MAX_UNPACKED_BYTES >> 30} GiB unpacked. Save the sheet as CSV."
+        )

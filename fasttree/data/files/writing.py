@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fasttree.data.files.arrays import matches, text_array
+from fasttree.data.kinds.arrays import matches, text_array
 
 # A spreadsheet runs a cell that starts with one of these, unless it is a plain number or the sign alone.
 _FORMULA = r"(?s)[\t\r].*|\s*[=+\-@＝＋－＠].+"
@@ -44,8 +44,3 @@ def csv_lines(columns: Sequence[pa.Array]) -> pa.Buffer:
     lines = pc.binary_join_element_wise(pc.binary_join_element_wise(*columns, comma), line_end, nothing)
     _, offsets, text = lines.buffers()
     return text[: np.frombuffer(offsets, np.int32)[len(lines)]]
-
-
-def number_array(values: np.ndarray) -> pa.Array:
-    values = np.ascontiguousarray(values)
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, pa.py_buffer(values)])

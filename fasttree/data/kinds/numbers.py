@@ -5,7 +5,7 @@ from __future__ import annotations
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fasttree.data.files.arrays import blank_where, is_one_of, matches, n_known, only_matching
+from fasttree.data.kinds.arrays import blank_where, is_one_of, matches, n_known, only_matching
 
 _EXPONENT = r"(?:[eE][+-]?[0-9]+)?"
 _GAP = "[ '’\u00a0\u202f\u2009]"
@@ -30,6 +30,7 @@ _PARTS = (
 _ROUGHLY = (
     rf"(?:[A-Z]{{0,2}}[^0-9A-Za-z]+)?(?:[0-9][^A-Za-z-]*{_EXPONENT}|{_INFINITY})(?:[^0-9A-Za-z][^0-9]*)?"
 )
+_NUMBERED_LABEL = rf"[0-9]+[.,]{_SPACE}+\pL.*"  # 1. Basic
 _LEADING_ZERO = "0[0-9]+"
 _HEXADECIMAL = "0[xX][0-9a-fA-F]+"
 
@@ -57,7 +58,7 @@ def read_numbers(cells: pa.Array, decimal: str) -> pa.Array:
         return _cast(cells)
     if not pc.any(matches(cells, _ROUGHLY)).as_py():
         return pa.nulls(len(cells), pa.float64())
-    cells = pc.replace_substring(cells, "−", "-")
+    cells = pc.replace_substring(blank_where(matches(cells, _NUMBERED_LABEL), cells), "−", "-")
     parts = pc.extract_regex(cells, _PARTS)
     part = dict(zip([field.name for field in parts.type], parts.flatten(), strict=True))
 

@@ -17,6 +17,13 @@ def text_array(texts: Sequence[str]) -> pa.Array:
     )
 
 
+def number_array(values: np.ndarray) -> pa.Array:
+    values = np.ascontiguousarray(values)
+    return pa.Array.from_buffers(
+        pa.from_numpy_dtype(values.dtype), len(values), [None, pa.py_buffer(values.view(np.uint8))]
+    )
+
+
 def is_one_of(cells: pa.Array, texts: Sequence[str]) -> pa.Array:
     return pc.is_in(cells, text_array(texts))
 
@@ -32,10 +39,6 @@ def matches(cells: pa.Array, pattern: str) -> pa.Array:
 
 def only_matching(cells: pa.Array, pattern: str) -> pa.Array:
     return blank_where(pc.invert(matches(cells, pattern)), cells)
-
-
-def count(mask: pa.Array) -> int:
-    return int(pc.sum(mask, min_count=0).as_py())
 
 
 def n_known(cells: pa.Array) -> int:

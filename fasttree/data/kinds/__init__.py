@@ -1,0 +1,1 @@
+"""What a column is, for files, frames and partitions alike."""
