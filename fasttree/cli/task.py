@@ -40,6 +40,8 @@ def settle_task(
             f"The target {quoted(name)} holds dates or times. Turn them into numbers, or name it in "
             "--categorical to make each a class."
         )
+    if pa.types.is_dictionary(y.type) and not pa.types.is_temporal(values := y.type.value_type):
+        y = y if values in (pa.string(), pa.large_string()) else y.cast(values).cast(pa.string())
     if not is_numeric(y):
         if wish.task == "regression":
             raise ValueError(f"The target {quoted(name)} is not numbers, so leave out {wish.flag}.")

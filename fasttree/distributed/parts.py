@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
+from fasttree.data.kinds.profile import DECIMAL, TEXT, WHOLE, Profile, merged
 from fasttree.data.memory.columns import as_columns, conform
-from fasttree.data.memory.vectors import INTEGER, TIME_UNITS, Vector
+from fasttree.data.memory.vectors import Vector
 from fasttree.data.schema import Columns, ColumnType, Kind, Schema
 from fasttree.distributed.cluster import ClusterError
 
@@ -22,8 +24,7 @@ class Survey(NamedTuple):
 
     n_rows: int
     schema: Schema = Schema(())
-    is_blank: tuple[bool, ...] = ()  # by column, as is the next
-    has_fractions: tuple[bool, ...] = ()
+    profiles: tuple[Profile, ...] = ()
     checksum: int = 0
 
 
@@ -58,9 +59,8 @@ def type_part(table: Any, categorical_features: Any) -> Part:
     checksum = zlib.crc32(repr(columns.schema).encode())
     for column in cells:
         checksum = zlib.crc32(column.data, checksum)
-    vectors = list(map(Vector, columns.schema.types, cells))
-    is_blank, has_fractions = tuple(map(_is_blank, vectors)), tuple(map(_has_fractions, cells))
-    return Part(Survey(columns.n_rows, columns.schema, is_blank, has_fractions, checksum), cells)
+    profiles = tuple(map(_profile, map(Vector, columns.schema.types, cells)))
+    return Part(Survey(columns.n_rows, columns.schema, profiles, checksum), cells)
 
 
 def survey_of(part: Part) -> Survey:
@@ -78,29 +78,33 @@ def agree(surveys: Sequence[Survey]) -> Schema:
         )
     types = []
     for column in range(len(first.types)):
-        filled = [each for each in surveys if not each.is_blank[column]] or surveys[:1]
-        found = {each.schema.types[column] for each in filled}
-        types.append(_common_type(found, any(each.has_fractions[column] for each in filled)))
-        if types[-1] is None:
+        found = {each.profiles[column]: each.schema.types[column] for each in reversed(surveys)}
+        common = merged(first.name(column), found)
+        widest = next(own for profile, own in found.items() if profile.type == common.type)
+        if widest.kind == Kind.ORDERED and len(common.categories) > 1:
             raise ValueError(
-                f"Column {first.name(column)!r} has different types, or different ordered categories, in "
-                "different partitions. Give it one type with astype."
+                f"Column {first.name(column)!r} has different ordered categories in different partitions. "
+                "Give it one type with astype."
             )
-    return Schema(tuple(filter(None, types)), first.names, first.numbering)
+        is_coded = widest.kind == Kind.CATEGORY
+        types.append(ColumnType(Kind.CATEGORY, tuple(sorted(common.categories))) if is_coded else widest)
+    return Schema(tuple(types), first.names, first.numbering)
 
 
-def _common_type(types: set[ColumnType], has_fractions: bool) -> ColumnType | None:
-    kinds = {each.kind for each in types}
-    if len(types) == 1:
-        return next(iter(types))
-    if kinds == {Kind.NUMBER, Kind.INTEGER}:
-        return ColumnType(Kind.NUMBER) if has_fractions else INTEGER
-    if kinds == {Kind.TIME} and len({np.dtype(each.unit).kind for each in types}) == 1:
-        return max(types, key=lambda each: TIME_UNITS.index(np.datetime_data(each.unit)[0]))
-    categories = {category for each in types for category in each.categories}
-    if kinds == {Kind.CATEGORY} and len({isinstance(category, str) for category in categories}) == 1:
-        return ColumnType(Kind.CATEGORY, tuple(sorted(categories)))
-    return None
+def _profile(vector: Vector) -> Profile:
+    kind, categories = vector.type.kind, vector.type.categories
+    if _is_blank(vector):
+        return Profile(pa.null())
+    if kind == Kind.TIME:
+        return Profile(pa.from_numpy_dtype(np.dtype(vector.type.unit)))
+    if kind in (Kind.NUMBER, Kind.INTEGER):  # small whole numbers can join either of the others
+        return Profile(
+            WHOLE if kind == Kind.INTEGER else DECIMAL if _has_fractions(vector.cells) else pa.int32()
+        )
+    coded = pa.dictionary(
+        pa.int32(), TEXT if isinstance(categories[0], str) else DECIMAL, kind == Kind.ORDERED
+    )
+    return Profile(coded, frozenset([categories] if coded.ordered else categories))
 
 
 def _is_blank(vector: Vector) -> bool:

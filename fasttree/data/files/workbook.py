@@ -97,8 +97,9 @@ def _column(cells: Sequence[Any]) -> pa.Array:
         stored = stored.view(pa.time64("us"))
     elif sort == "M8[us]" and (values == values.astype("M8[D]")).all():
         stored = stored.cast(pa.date32())
-    is_stored = number_array(np.array([own == sort for own in sorts], np.uint8)).cast(pa.bool_())
-    stored = pa.compute.replace_with_mask(pa.nulls(len(cells), stored.type), is_stored, stored)
+    is_stored = np.array([own == sort for own in sorts], bool)
+    places = np.where(is_stored, is_stored.cumsum() - 1, len(known))
+    stored = pa.concat_arrays([stored, pa.nulls(1, stored.type)]).take(number_array(places))
     return pa.StructArray.from_arrays([text_array(list(map(_text, cells))), stored], ["text", "value"])
 
 

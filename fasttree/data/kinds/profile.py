@@ -24,7 +24,8 @@ def merged(name: str, profiles: Iterable[Profile], is_written: bool = False) -> 
     types, categories = zip(*profiles, strict=True)
     if is_written and TEXT in types:
         return Profile(TEXT)
-    schemas = [pa.schema([(name, each)]) for each in set(types)]
+    has_moments = any(map(pa.types.is_timestamp, types))  # which Arrow does not know can hold days too
+    schemas = [pa.schema([(name, each)]) for each in set(types) if not (has_moments and each == pa.date32())]
     try:
         [common] = pa.unify_schemas(schemas, promote_options="permissive").types
     except pa.ArrowException:
