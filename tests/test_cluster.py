@@ -321,6 +321,16 @@ def test_the_command_reads_parts_as_one_file(client, workers, files, capsys, tmp
     assert_released(client)
 
 
+@pytest.mark.parametrize("data", ["hive", "hive/*/*.parquet"])
+def test_the_command_keeps_partition_columns(client, workers, capsys, tmp_path, monkeypatch, data):
+    monkeypatch.chdir(tmp_path)
+    table = pd.DataFrame({"x": range(0, 120, 2), "year": [2023, 2024, 2025] * 20, "y": list("abb") * 20})
+    table.to_parquet("hive", partition_cols=["year"])
+    for flags in ([], ["--scheduler", client.scheduler.address]):
+        assert main(["fit", data, "--target", "y", "--prune", "none", *flags]) == 0
+        assert "year <= 2023.5: a (20 rows" in capsys.readouterr().out
+
+
 def test_the_command_names_what_is_wrong(client, workers, files, capsys, tmp_path):
     def error(*arguments):
         assert main(["fit", *arguments, "--target", "label", "--scheduler", client.scheduler.address]) == 2

@@ -57,7 +57,9 @@ def workbook(*rows, change=lambda sheet: None):
 TWINS = {
     "json lines": JSON_LINES,
     "json lines from windows": "\ufeff" + JSON_LINES.replace("\n", "\r\n\r\n"),
+    "json lines from python": JSON_LINES.replace("null", "NaN"),
     "arff": ARFF,
+    "arff from an old mac": ARFF.replace("\n", "\r"),
     "arff from windows": "\ufeff" + ARFF.replace("\n", "\r\n"),
     "aligned": ALIGNED,
     "aligned from windows": ALIGNED.replace("\n", "\r\n"),
@@ -146,6 +148,7 @@ def test_the_row_names_of_r_are_left_out(separator, labels):
     text = "".join(separator.join(map(str, row)).replace("None", "NA") + "\n" for row in rows)
     with pytest.warns(FileNote, match="'c1' is left out"):
         assert read(text).equals(pa.table(CELLS))
+        assert read(text.replace("\n", separator + "\n")).equals(pa.table(CELLS))
 
 
 @pytest.mark.parametrize("text", ["name,y\nLee, Ann,a\nChen, Bo,b\n", "id,name\n1,Lee, Ann\n2,Chen, Bo\n"])
@@ -223,6 +226,9 @@ def test_files_that_differ_are_merged_or_refused(tmp_path):
         pq.write_table(pa.table({"x": cells}), tmp_path / f"{name}.parquet")
     with pytest.raises(ValueError, match="'x' has different types"):
         read_table(tmp_path / "*.parquet")
+    (tmp_path / "_delta_log").mkdir()
+    with pytest.raises(ValueError, match="Delta Lake"):
+        read_table(tmp_path)
 
 
 def test_int96_timestamps_are_as_stored():
@@ -272,6 +278,8 @@ def test_a_stray_cell_in_a_workbook_is_named(stray):
 def test_what_a_workbook_does_not_store_gets_a_note():
     with pytest.warns(FileNote, match="formulas with no saved value, such as B3"):
         assert read(workbook(["x", "y"], [1, 2], [2, "=A3*2"]))["y"].to_pylist() == [2, None]
+    with pytest.warns(FileNote, match="has one column.*--sheet"):
+        read(workbook(["Report"], ["by me"], change=lambda sheet: sheet.parent.create_sheet().append([1])))
     with pytest.warns(FileNote, match="merged cells, such as A2:A3"):
         read(workbook(["x", "y"], ["a", 1], [None, 2], change=lambda sheet: sheet.merge_cells("A2:A3")))
     with pytest.warns(FileNote, match="totals"):

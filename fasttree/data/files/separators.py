@@ -138,7 +138,9 @@ def _lacks_name_of_row_names(rows: Sequence[Row], lines: Sequence[str], separato
     labels = [row.cells[0] for row in rows[1:] if len(row.cells) == len(rows[0].cells) + 1]
     if not labels or 2 * len(set(labels)) < len(rows) or len(set(labels)) < len(labels):
         return False
-    if not any(row.cells[-1] for row in rows[1:]) or any(map(is_value, rows[0].cells)):
+    if not any(any(row.cells[len(rows[0].filled) :]) for row in rows[1:]) or not rows[0].cells[0]:
+        return False  # the rows only end in a separator
+    if any(map(is_value, rows[0].cells)):
         return False
     if all(lines[row.first_line].startswith('"') for row in rows):
         return True

@@ -78,6 +78,8 @@ def matching_files(pattern: str) -> list[str]:
     path = os.path.expanduser(pattern)
     if os.path.lexists(path) and not os.path.isdir(path):
         return []
+    if os.path.isdir(os.path.join(path, "_delta_log")):  # its folder also holds rows that were deleted
+        raise ValueError(f"{pattern} is a Delta Lake table. Export its present rows as plain Parquet.")
     found = set()
     for match in [path] if os.path.isdir(path) else glob.glob(path, recursive=True):
         inside = glob.glob("**", root_dir=match, recursive=True) if os.path.isdir(match) else []

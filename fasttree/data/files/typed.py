@@ -62,7 +62,9 @@ def load_json_lines(file: File) -> LoadedFile:
     from pyarrow import json
 
     with file.utf8_stream() as stream:
-        text = pa.py_buffer(stream.read())
+        text = stream.read()
+    if b"NaN" in text:  # Python writes it for a blank, though JSON has no such word
+        text = re.sub(rb'("(?:[^"\\]|\\.)*")|NaN', lambda found: found[1] or b"null", text)
     with unreadable(file.name, "JSON Lines file"):
         reading = json.ReadOptions(block_size=MAX_ROW_BYTES)
         table = json.read_json(pa.BufferReader(text), reading)
@@ -90,7 +92,7 @@ def load_arff(file: File) -> LoadedFile:
         return declared[1] + ("string" if declared[3].lower() == "date" else "numeric")
 
     with file.utf8_stream() as stream:
-        text = stream.read().decode("utf-8-sig")
+        text = re.sub("\r\n?", "\n", stream.read().decode("utf-8-sig"))
     with unreadable(file.name, "ARFF file"):
         content = arff.loads(re.sub(r"(?im)^\s*?(@\w+)\t", r"\1 ", re.sub(_ATTRIBUTE, plain_type, text)))
     columns = {}

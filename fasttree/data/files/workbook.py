@@ -76,6 +76,8 @@ def _read_rows(file: File, title: str | None) -> list[list[Any]]:
             if rows:
                 break
         markup = archive.read(sheet._worksheet_path) if rows else b""
+    if rows and max(map(len, rows)) == 1 and sheet is not sheets[-1]:
+        note(f"The sheet {sheet.title!r} of {file.name} has one column. To read another, use --sheet.")
     for pattern, message in _NOTES.items():
         if found := re.search(pattern, markup):
             note(f"{file.name} has {message.format(found[1].decode())}")

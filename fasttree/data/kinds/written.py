@@ -61,7 +61,7 @@ class Cells:
             }
         else:
             # Beside stored numbers, 12% or 12 kg may be on another scale.
-            texts = texts if values is None else only_matching(texts, r".*[0-9)\p{Sc}-]")
+            texts = texts if values is None else only_matching(texts, r".*(?:[0-9)\p{Sc}-]|(?i:inf))")
             found = {mark: read_numbers(texts, mark) for mark in spelling or DECIMAL_MARKS}
         found = found or {"": pa.nulls(len(texts))}
         if values is None or pa.types.is_temporal(values.type) != (noun == TIMES):
