@@ -288,3 +288,19 @@ def test_growth_of_pruning_a_chain(stopwatch, scaled):
         )
 
     check_growth(stopwatch, "a chain pruned to half", halve, scaled(30_000, 1000))
+
+
+FRACTIONAL_CART = partial(fasttree.CARTClassifier, missing="fractional")
+GROWING_FITS = {
+    "ID3, 1,000 categories and blanks": (fasttree.ID3Classifier, workloads.wide_blanks, 100_000),
+    "C4.5, 1,000 categories and blanks": (fasttree.C45Classifier, workloads.wide_blanks, 1_000_000),
+    "fractional CART, 30% blanks": (FRACTIONAL_CART, partial(workloads.noisy, blank_share=0.3), 100_000),
+    "C4.5, 50% blanks": (fasttree.C45Classifier, partial(workloads.noisy, blank_share=0.5), 1_000_000),
+    "C4.5, five noisy classes": (fasttree.C45Classifier, partial(workloads.noisy, n_classes=5), 1_000_000),
+}
+
+
+@pytest.mark.parametrize("job", GROWING_FITS)
+def test_growth_of_a_fit(stopwatch, scaled, job):
+    estimator, table, n_rows = GROWING_FITS[job]
+    check_growth(stopwatch, job, lambda n: partial(estimator(n_jobs=1).fit, *table(n)), scaled(n_rows, 1000))

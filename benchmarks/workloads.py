@@ -121,3 +121,19 @@ def as_codes(table):
     ]
     matrix = np.column_stack([column.to_numpy(zero_copy_only=False) for column in columns])
     return matrix.astype(np.float32), np.flatnonzero(is_text).tolist()
+
+
+def wide_blanks(n_rows, n_categories=1000):
+    """Two columns of many categories, a fifth of them blank."""
+    rng = np.random.default_rng(0)
+    codes = rng.integers(n_categories, size=(2, n_rows))
+    columns = [pa.array(column.astype(str), mask=rng.random(n_rows) < 0.2) for column in codes]
+    return pa.table(columns, names=["a", "b"]), (codes[0] % 2 == 0) ^ (rng.random(n_rows) < 0.2)
+
+
+def noisy(n_rows, n_classes=2, blank_share=0.0):
+    """Ten continuous columns, and classes that are bands of a noisy score."""
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((n_rows, 10))
+    score = X[:, 0] + X[:, 1] * X[:, 2] + X[:, 3] + rng.standard_normal(n_rows)
+    return with_blanks(X, blank_share, seed=1), score.argsort().argsort() * n_classes // n_rows
