@@ -16,8 +16,8 @@ from test_export_fitted import JOBS, TYPES, people
 
 import fasttree
 from fasttree import C50Classifier
-from fasttree._kernels.covering import Ballot
-from fasttree._kernels.grouping import partition_bits
+from fasttree._kernels.c50.covering import Ballot
+from fasttree._kernels.c50.grouping import partition_bits
 from fasttree.cli import main
 from fasttree.learning.c50 import drafts
 from fasttree.model.file import write_model_file

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fasttree
-from fasttree._kernels import partition
+from fasttree._kernels.growth import partition
 from fasttree.growth import local, table
 
 CRITERIA = ["gini", "entropy", "squared_error", "absolute_error", "poisson"]

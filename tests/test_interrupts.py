@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 import fasttree
-from fasttree._kernels.interrupts import raise_if_called_off, watch
+from fasttree._kernels.core.interrupts import raise_if_called_off, watch
 from fasttree.data.threads import map_on_threads
 
 

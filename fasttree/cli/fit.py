@@ -10,6 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from fasttree._kernels.criteria.registry import REGRESSION_CRITERIA
 from fasttree.cli import leaks
 from fasttree.cli.advice import advise
 from fasttree.cli.arguments import file_options
@@ -27,7 +28,7 @@ from fasttree.data.files.batches import Batch
 from fasttree.data.files.source import Source, open_source
 from fasttree.data.threads import count_threads
 from fasttree.estimators.base import check_for_cluster
-from fasttree.estimators.cart import REGRESSION_CRITERIA, CARTRegressor
+from fasttree.estimators.cart import CARTRegressor
 from fasttree.estimators.parameters import OPTIONS, check_option
 from fasttree.estimators.protocol import parameter_defaults
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from functools import cache, partial
 from typing import TYPE_CHECKING, TypeVar
 
-from fasttree._kernels.interrupts import raise_if_called_off, watch, watched_events
+from fasttree._kernels.core.interrupts import raise_if_called_off, watch, watched_events
 
 if TYPE_CHECKING:
     from concurrent.futures import ThreadPoolExecutor

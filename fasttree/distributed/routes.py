@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree._kernels.candidates import Candidates
-from fasttree._kernels.frontier import Frontier
+from fasttree._kernels.growth.frontier import Frontier
+from fasttree._kernels.search.candidates import Candidates
 
 
 class Packed(NamedTuple):

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from distributed import Future
 
-from fasttree._kernels.candidates import Candidates
-from fasttree._kernels.frontier import Frontier
-from fasttree._kernels.rules import Rules
+from fasttree._kernels.growth.frontier import Frontier
+from fasttree._kernels.search.candidates import Candidates
+from fasttree._kernels.search.options import SplitOptions
 from fasttree.data.limits import check_shape
 from fasttree.data.schema import Columns, Target
 from fasttree.distributed.cluster import Cluster
@@ -86,9 +86,9 @@ class ClusterSource:
         return {group: np.flatnonzero(owners == group) for group in np.unique(owners).tolist()}
 
     @contextmanager
-    def shards(self, root: Frontier, rules: Rules, target: Target) -> Iterator[ClusterShards]:
+    def shards(self, root: Frontier, split_options: SplitOptions, target: Target) -> Iterator[ClusterShards]:
         values = pack(target.values) if target.n_classes else target.values
-        self.call_all("start", rules, values, target.n_classes, target.weights)
+        self.call_all("start", split_options, values, target.n_classes, target.weights)
         yield ClusterShards(self)
         self.call_all("finish")
 

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from distributed import get_worker
 
-from fasttree._kernels.candidates import Candidates
-from fasttree._kernels.frontier import Frontier
-from fasttree._kernels.rules import Rules
+from fasttree._kernels.growth.frontier import Frontier
+from fasttree._kernels.search.candidates import Candidates
+from fasttree._kernels.search.options import SplitOptions
 from fasttree.data.memory.conversion import blank_cells
 from fasttree.data.schema import Columns, Schema
 from fasttree.distributed.parts import Part
@@ -73,13 +73,17 @@ class ColumnGroup:
         return pickle.dumps(getattr(self, method)(*pickle.loads(message)), pickle.HIGHEST_PROTOCOL)
 
     def start(
-        self, rules: Rules, values: Packed | np.ndarray, n_classes: int, weights: np.ndarray | None
+        self,
+        split_options: SplitOptions,
+        values: Packed | np.ndarray,
+        n_classes: int,
+        weights: np.ndarray | None,
     ) -> None:
         """Begin a tree."""
         table = self._table or self._sort()
         self._table = None if self._single_use else table
         values = values.unpack() if isinstance(values, Packed) else values
-        self._frontier = Frontier.root(rules, values, n_classes, weights)
+        self._frontier = Frontier.root(split_options, values, n_classes, weights)
         self._shards = ThreadShards(table, self._frontier, self._n_threads, self._single_use, self._own)
 
     def finish(self) -> None:

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from fasttree._kernels.criteria.registry import CLASSIFICATION_CRITERIA, REGRESSION_CRITERIA
 from fasttree.data.schema import Schema, Target
 from fasttree.estimators.base import TreeEstimator
 from fasttree.estimators.classifier import TreeClassifier
@@ -20,8 +21,6 @@ from fasttree.estimators.parameters import (
 )
 from fasttree.estimators.regressor import TreeRegressor
 from fasttree.estimators.saving import saveable
-
-REGRESSION_CRITERIA = ("squared_error", "absolute_error", "poisson")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -88,7 +87,7 @@ class CARTClassifier(CART, TreeClassifier):
     criterion: str = "gini"
 
     _options: ClassVar[dict[str, tuple[Option, ...]]] = OPTIONS | {
-        "criterion": (one_of("gini", "entropy", "log_loss"),)
+        "criterion": (one_of(*CLASSIFICATION_CRITERIA, "log_loss"),)
     }
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttree._kernels.nodes import subtree_sums
+from fasttree._kernels.core.tree_passes import subtree_sums
 from fasttree.export.values import plain, word_count, word_number, word_rate, word_share, word_value
 from fasttree.model.meaning import Meaning
 from fasttree.model.model import TreeModel

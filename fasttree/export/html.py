@@ -11,7 +11,7 @@ from string import Template
 
 import numpy as np
 
-from fasttree._kernels.nodes import subtree_sums
+from fasttree._kernels.core.tree_passes import subtree_sums
 from fasttree.export import svg
 from fasttree.export.answers import Answers
 from fasttree.export.conditions import blank_notes, branch_conditions

@@ -8,7 +8,7 @@ from numbers import Integral
 
 import numpy as np
 
-from fasttree._kernels.nodes import subtree_sums
+from fasttree._kernels.core.tree_passes import subtree_sums
 from fasttree.export.answers import Answers
 from fasttree.export.conditions import branch_conditions
 from fasttree.export.values import word_count, word_value

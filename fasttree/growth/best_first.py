@@ -6,23 +6,24 @@ import heapq
 
 import numpy as np
 
-from fasttree._kernels.frontier import Frontier
-from fasttree.growth.recipe import Recipe
+from fasttree._kernels.growth.frontier import Frontier
+from fasttree._kernels.search.candidates import Candidates
+from fasttree.growth.extension import Extension
+from fasttree.growth.source import Source
 from fasttree.model.subtree import collapse
 from fasttree.model.tree import Tree
 
 
-class LeafBudget:
+class LeafBudget(Extension):
     """A split's *priority* is the least gain on its path. Best-first growth makes higher priorities first."""
 
-    def __init__(self, recipe: Recipe) -> None:
-        assert recipe.max_leaves is not None
-        self._max_splits = recipe.max_leaves - 1
-        self._is_binary = not recipe.rules.is_multiway
+    def __init__(self, max_leaves: int, source: Source, root: Frontier) -> None:
+        self._max_splits = max_leaves - 1
+        self._is_binary = not root.options.is_multiway
         self._inherited = np.full(1, np.inf)  # by node of the frontier, its parent's priority
         self._highest = np.empty(0)  # the priorities of the splits that are within the budget so far
 
-    def close_hopeless(self, frontier: Frontier, children: Frontier) -> None:
+    def descend(self, frontier: Frontier, splits: Candidates, children: Frontier) -> None:
         """Close the children below which no split can come early enough."""
         if children.depth >= self._max_splits:
             children.is_open[:] = False
@@ -38,7 +39,7 @@ class LeafBudget:
             reach = np.minimum(self._inherited, impurity) + children.nodes["tolerance"]
             children.is_open[reach < self._highest[0] * (1 - 1e-9)] = False
 
-    def spend(self, tree: Tree) -> Tree:
+    def finish(self, tree: Tree) -> Tree:
         """Replay best-first growth over the splits that were found, skipping any that would overshoot."""
         gains, n_children, first_child = (
             tree.gains.tolist(),

@@ -2,35 +2,28 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
-from fasttree._kernels.candidates import Candidates
-from fasttree._kernels.frontier import CLASS_RUN, NODE, Frontier
+from fasttree._kernels.growth.frontier import CLASS_RANGE, NODE, Frontier
+from fasttree._kernels.search.candidates import Candidates
+from fasttree._kernels.search.options import SplitOptions
 from fasttree.data.schema import Schema
-from fasttree.growth.recipe import Recipe
 from fasttree.model.ragged import starts_of
 from fasttree.model.splits import NO_COLUMN, Splits
-from fasttree.model.tree import SHARED, Tree
+from fasttree.model.tree import Tree
 
 _NO_SPLITS = Candidates.join([])
 _NO_PLACES = np.empty(0, np.intp)
 
 
 class TreeBuilder:
-    def __init__(self, schema: Schema, n_classes: int, recipe: Recipe) -> None:
-        self._schema, self._n_classes, self._recipe = schema, n_classes, recipe
+    def __init__(self, schema: Schema, n_classes: int, options: SplitOptions) -> None:
+        self._schema, self._n_classes, self._is_multiway = schema, n_classes, options.is_multiway
         self._n_nodes = 0
         self._nodes: list[bytes] = []  # joining bytes is many times quicker than joining arrays of records
         self._leaf_classes: list[bytes] = []
         self._splits: list[Candidates] = []
         self._level_starts: list[int] = []
-        self._surrogates: list[Candidates] = []
-
-    def add_surrogates(self, surrogates: Candidates) -> None:
-        """Those of the level that is added next."""
-        self._surrogates.append(surrogates)
 
     def add_level(self, frontier: Frontier, splits: Candidates) -> None:
         self._nodes.append(frontier.nodes.tobytes())
@@ -43,10 +36,9 @@ class TreeBuilder:
         """The tree, of which the nodes of `last` are the deepest leaves."""
         self.add_level(last, _NO_SPLITS)
         nodes = np.frombuffer(b"".join(self._nodes), NODE)
-        classes = np.frombuffer(b"".join(self._leaf_classes), CLASS_RUN)
+        classes = np.frombuffer(b"".join(self._leaf_classes), CLASS_RANGE)
         splits = Candidates.join(self._splits)
-        inner = self._nodes_of(splits, self._splits)
-        surrogate_start, surrogates = self._stored_surrogates()
+        inner = splits.records["node"] + np.array(self._level_starts).repeat(list(map(len, self._splits)))
 
         def by_node(values: np.ndarray | bool, dtype: type) -> np.ndarray:
             spread: np.ndarray = np.zeros(len(nodes), dtype)
@@ -54,15 +46,15 @@ class TreeBuilder:
             return spread
 
         n_children, weight = by_node(splits.records["n_branches"], np.int32), nodes["weight"].copy()
-        is_multiway = self._recipe.rules.is_multiway and splits.records["n_categories"] > 0
+        is_multiway = self._is_multiway and splits.records["n_categories"] > 0
         return Tree(
             n_children=n_children,
             splits=stored_splits(splits, inner, len(nodes), self._schema),
             multiway=by_node(is_multiway, bool),
             blank_branch=by_node(self._blank_branches(splits, weight), np.int32),
             saw_blanks=by_node(splits.records["saw_blanks"], bool),
-            surrogate_start=surrogate_start,
-            surrogates=surrogates,
+            surrogate_start=np.zeros(len(nodes) + 1, np.int64),
+            surrogates=_NO_SURROGATES,
             n_rows=nodes["n_rows"].astype(np.int64),
             weight=weight,
             impurity=nodes["impurity"] / weight,
@@ -73,22 +65,9 @@ class TreeBuilder:
             class_weight=classes["weight"].copy(),
         )
 
-    def _nodes_of(self, joined: Candidates, levels: list[Candidates]) -> np.ndarray:
-        starts = np.array(self._level_starts[: len(levels)]).repeat([len(level) for level in levels])
-        nodes: np.ndarray = joined.records["node"] + starts
-        return nodes
-
-    def _stored_surrogates(self) -> tuple[np.ndarray, Splits]:
-        if not self._surrogates:
-            return np.zeros(self._n_nodes + 1, np.int64), _NO_SURROGATES
-        joined = Candidates.join(self._surrogates)
-        counts = np.bincount(self._nodes_of(joined, self._surrogates), minlength=self._n_nodes)
-        stored = stored_splits(joined, np.arange(len(joined)), len(joined), self._schema)
-        return starts_of(counts), replace(stored, flipped=joined.records["flipped"] > 0)
-
-    def _blank_branches(self, splits: Candidates, weight: np.ndarray) -> np.ndarray:
-        if self._recipe.missing == "fractional":
-            return np.full(len(splits), SHARED)
+    def _blank_branches(self, splits: Candidates, weight: np.ndarray) -> np.ndarray | bool:
+        if self._is_multiway:
+            return False
         # Where training showed no better way, a blank takes the heavier of the two branches.
         learned = splits.records["blank_branch"]
         return np.where(learned >= 0, learned, weight[2::2] > weight[1::2] * (1 + 1e-12))

@@ -9,13 +9,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from fasttree._kernels.candidates import Candidates
-from fasttree._kernels.cells import Cells
-from fasttree._kernels.frontier import Frontier
-from fasttree._kernels.hashing import hash_rows
-from fasttree._kernels.rules import Rules
-from fasttree._kernels.shard import Shard
-from fasttree._kernels.traverse import Walker
+from fasttree._kernels.core.cells import Cells
+from fasttree._kernels.core.hashing import hash_rows
+from fasttree._kernels.growth.frontier import Frontier
+from fasttree._kernels.growth.shard import Shard
+from fasttree._kernels.predict.traverse import Walker
+from fasttree._kernels.search.candidates import Candidates
+from fasttree._kernels.search.options import SplitOptions
 from fasttree.data.schema import Columns, Schema, Target
 from fasttree.data.threads import map_on_threads, thread_pool
 from fasttree.growth.table import Table, count_parts, sort_table
@@ -46,7 +46,7 @@ class LocalSource:
     def table(self) -> Table:
         return self.data if isinstance(self.data, Table) else sort_table(self.data, self.n_threads)
 
-    def shards(self, root: Frontier, rules: Rules, target: Target) -> ThreadShards:
+    def shards(self, root: Frontier, split_options: SplitOptions, target: Target) -> ThreadShards:
         table = sort_table(self.columns, self.n_threads) if self.single_use else self.table
         return ThreadShards(table, root, self.n_threads, consumes=self.single_use)
 

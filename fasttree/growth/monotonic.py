@@ -3,27 +3,28 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from fasttree._kernels.candidates import Candidates
-from fasttree._kernels.frontier import Frontier
+from fasttree._kernels.growth.frontier import Frontier
+from fasttree._kernels.search.candidates import Candidates
+from fasttree.growth.extension import Extension
+from fasttree.growth.source import Source
 from fasttree.model.ragged import starts_of
 from fasttree.model.tree import Tree
 
 
-class Bounds:
+class MonotonicBounds(Extension):
     """The lowest and highest answer of each node. With two classes, the answer is the second one's share."""
 
-    def __init__(self, directions: np.ndarray) -> None:
+    def __init__(self, directions: np.ndarray, source: Source, root: Frontier) -> None:
         self._directions = np.ascontiguousarray(directions, np.int8)
         self._levels = [np.array([[-np.inf, np.inf]])]
 
-    def search_options(self) -> dict[str, Any]:
+    def search_arguments(self) -> dict[str, np.ndarray]:
         return {"directions": self._directions, "bounds": self._levels[-1]}
 
-    def descend(self, splits: Candidates, children: Frontier) -> None:
+    def descend(self, frontier: Frontier, splits: Candidates, children: Frontier) -> None:
         bounds = self._levels[-1][splits.records["node"]].repeat(2, axis=0)
         middles = np.clip(children.nodes["value"], *bounds.T).reshape(-1, 2).mean(axis=1)
         directions = self._directions[splits.records["column"]]
@@ -32,7 +33,7 @@ class Bounds:
         bounds[lower_child, 1] = bounds[lower_child ^ 1, 0] = middles[fenced]
         self._levels.append(bounds)
 
-    def clip(self, tree: Tree) -> Tree:
+    def finish(self, tree: Tree) -> Tree:
         lowest, highest = np.concatenate(self._levels).T
         if not tree.n_classes:
             return replace(tree, value=np.clip(tree.value, lowest, highest))

@@ -6,15 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from fasttree._kernels.candidates import Candidates
-from fasttree._kernels.cells import Cells
-from fasttree._kernels.frontier import Frontier
-from fasttree._kernels.oblique import TERM, SumSearch
+from fasttree._kernels.core.cells import Cells
+from fasttree._kernels.growth.frontier import Frontier
+from fasttree._kernels.oblique.sum_search import TERM, SumSearch
+from fasttree._kernels.search.candidates import Candidates
 from fasttree.data.schema import Columns, Kind, SparseCells
 from fasttree.data.threads import map_on_threads
+from fasttree.growth.extension import Extension
 from fasttree.growth.local import LocalSource
 from fasttree.growth.recipe import most_gain
-from fasttree.growth.source import Source
+from fasttree.growth.source import Shards, Source
 from fasttree.model.ragged import starts_of
 from fasttree.model.splits import OBLIQUE
 from fasttree.model.tree import Tree
@@ -25,10 +26,10 @@ _EAGER_LEVELS = 4
 _ROWS_WORTH_A_THREAD = 1000
 
 
-class WeightedSums:
+class WeightedSums(Extension):
     """The sums of one growing tree. Threads share out a level's nodes, since a sum needs whole rows."""
 
-    def __init__(self, source: Source, root: Frontier, min_gain: float) -> None:
+    def __init__(self, source: Source, root: Frontier) -> None:
         if not isinstance(source, LocalSource):
             raise ValueError(
                 "oblique=True needs whole rows, and distributed growth divides the columns among workers. "
@@ -36,39 +37,45 @@ class WeightedSums:
             )
         columns = source.columns
         self._cells = Cells(columns.cells, columns.schema.kinds, columns.n_rows)
-        self._pool, self._n_threads, self._min_gain = _usable_columns(columns), source.n_threads, min_gain
+        self._pool, self._n_threads, self._min_gain = (
+            _usable_columns(columns),
+            source.n_threads,
+            root.options.min_gain,
+        )
         self._searches: list[SumSearch] = []
         self._routes = np.empty(0, np.int32)
         self._least_weight = _LEAST_SHARE * root.nodes["weight"][0]
         self._ceilings = np.full(1, np.inf)  # by node, the impurity above which its children try no sum
         self._terms, self._lengths = [np.empty(0, TERM)], [np.empty(0, np.intp)]
 
-    def compete(self, frontier: Frontier, splits: Candidates) -> Candidates:
+    def revise(self, frontier: Frontier, splits: Candidates) -> Candidates:
         """`splits`, with a sum wherever one gains more."""
         nodes = frontier.nodes
-        bars = np.full(frontier.n_nodes, self._min_gain)
-        bars[splits.records["node"]] = splits.records["gain"].clip(self._min_gain)
-        bars += 2 * nodes["tolerance"]
+        to_beat = np.full(frontier.n_nodes, self._min_gain)
+        to_beat[splits.records["node"]] = splits.records["gain"].clip(self._min_gain)
+        to_beat += 2 * nodes["tolerance"]
         self._routes = np.full(frontier.n_positions, -1, np.int32)
         self._ceilings = self._ceilings[nodes["parent"]]
         ceilings = np.where(nodes["weight"] < self._least_weight, 0, self._ceilings)
-        wanted = (frontier.is_open & (bars < nodes["impurity"]) & (nodes["impurity"] < ceilings)).nonzero()[0]
+        wanted = (
+            frontier.is_open & (to_beat < nodes["impurity"]) & (nodes["impurity"] < ceilings)
+        ).nonzero()[0]
         if len(self._pool) < 2 or not len(wanted):
             return splits
-        sums = self._search(frontier, wanted, bars)
+        sums = self._search(frontier, wanted, to_beat)
         if frontier.depth >= _EAGER_LEVELS:  # a sum that lost would lose again on much the same rows
             self._ceilings[wanted] = nodes["impurity"][wanted] / 2 + nodes["tolerance"][wanted]
             self._ceilings[sums.records["node"]] = np.inf
         return most_gain(frontier, Candidates.join([splits, sums]))
 
-    def _search(self, frontier: Frontier, wanted: np.ndarray, bars: np.ndarray) -> Candidates:
+    def _search(self, frontier: Frontier, wanted: np.ndarray, to_beat: np.ndarray) -> Candidates:
         n_rows = frontier.nodes["n_rows"][wanted]
         n_parts = min(self._n_threads, len(wanted), 1 + int(n_rows.sum()) // _ROWS_WORTH_A_THREAD)
         middles = n_rows.cumsum() - n_rows / 2
         parts = np.split(wanted, middles.searchsorted(np.arange(1, n_parts) * (n_rows.sum() / n_parts)))
         self._searches += [SumSearch(self._cells, self._pool) for _ in range(len(self._searches), n_parts)]
         found = map_on_threads(
-            lambda part: self._searches[part].search(frontier, parts[part], bars, self._routes),
+            lambda part: self._searches[part].search(frontier, parts[part], to_beat, self._routes),
             range(n_parts),
             n_parts,
         )
@@ -77,11 +84,11 @@ class WeightedSums:
             self._lengths.append(np.bincount(terms["node"])[sums.records["node"]])
         return Candidates.join([sums for sums, _ in found])
 
-    def route(self, routes: np.ndarray) -> None:
+    def route(self, shards: Shards, frontier: Frontier, splits: Candidates, routes: np.ndarray) -> None:
         """Write the branch of each position whose node a sum has just won."""
         np.copyto(routes, self._routes, where=self._routes >= 0)
 
-    def attach(self, tree: Tree) -> Tree:
+    def finish(self, tree: Tree) -> Tree:
         """The tree with the terms of its sums, which were found in the order of its nodes."""
         terms, lengths = np.concatenate(self._terms), np.zeros(tree.n_nodes, np.int64)
         lengths[tree.splits.column == OBLIQUE] = np.concatenate(self._lengths)

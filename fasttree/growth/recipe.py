@@ -2,27 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from fasttree._kernels.candidates import Candidates
-from fasttree._kernels.frontier import Frontier
-from fasttree._kernels.rules import Rules
+from fasttree._kernels.growth.frontier import Frontier
+from fasttree._kernels.search.candidates import Candidates
+from fasttree._kernels.search.options import SplitOptions
+from fasttree.growth.extension import Extension
+from fasttree.growth.source import Shards, Source
 
 
 def most_gain(frontier: Frontier, candidates: Candidates) -> Candidates:
     return candidates.best(candidates.records["gain"], frontier.nodes["tolerance"])
 
 
+def every_column(shards: Shards, frontier: Frontier, **arguments: np.ndarray) -> Candidates:
+    return shards.search(frontier, **arguments)
+
+
 @dataclass(frozen=True)
 class Recipe:
-    rules: Rules  # how one column splits one node
+    split_options: SplitOptions  # how one column splits one node
     choose: Callable[[Frontier, Candidates], Candidates] = most_gain  # which column wins each node, if any
-    missing: str = "learned"  # or "fractional", or "surrogate"
-    max_leaves: int | None = None
-    max_columns: int | None = None  # drawn at random for each node
-    seed: int = 0
-    directions: np.ndarray | None = None  # each column's monotonic constraint
-    oblique: bool = False  # weighted sums compete with the chosen columns
+    # Each starts an Extension at the root. One that drops nodes when it finishes comes last.
+    extensions: Sequence[Callable[[Source, Frontier], Extension]] = ()
+    search: Callable[..., Candidates] = every_column

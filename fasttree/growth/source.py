@@ -7,9 +7,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from fasttree._kernels.candidates import Candidates
-from fasttree._kernels.frontier import Frontier
-from fasttree._kernels.rules import Rules
+from fasttree._kernels.growth.frontier import Frontier
+from fasttree._kernels.search.candidates import Candidates
+from fasttree._kernels.search.options import SplitOptions
 from fasttree.data.schema import Schema, Target
 from fasttree.model.prediction import Paths
 from fasttree.model.tree import Tree
@@ -40,8 +40,10 @@ class Source(Protocol):
     @property
     def schema(self) -> Schema: ...
 
-    def shards(self, root: Frontier, rules: Rules, target: Target) -> AbstractContextManager[Shards]:
-        """Shards at `root`. Those in another process make their own copy of it, from `rules` and `target`."""
+    def shards(
+        self, root: Frontier, split_options: SplitOptions, target: Target
+    ) -> AbstractContextManager[Shards]:
+        """Shards at `root`. Those in another process make their own copy of it from the other arguments."""
 
     def ends(self, tree: Tree, rows: np.ndarray) -> Paths:
         """The nodes at which each of some rows ends."""

@@ -2,17 +2,43 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
-from fasttree._kernels.candidates import Candidates
-from fasttree._kernels.frontier import Frontier
-from fasttree.growth.source import Shards
-from fasttree.model.ragged import expand_runs
+from fasttree._kernels.growth.frontier import Frontier
+from fasttree._kernels.search.candidates import Candidates
+from fasttree.growth.builder import stored_splits
+from fasttree.growth.extension import Extension
+from fasttree.growth.source import Shards, Source
+from fasttree.model.ragged import expand_runs, starts_of
+from fasttree.model.tree import Tree
 
 MAX_SURROGATES = 5
 
 
-def place_by_surrogates(
+class Surrogates(Extension):
+    def __init__(self, source: Source, root: Frontier) -> None:
+        self._schema, self._n_nodes = source.schema, 0
+        self._found: list[Candidates] = []
+
+    def route(self, shards: Shards, frontier: Frontier, splits: Candidates, routes: np.ndarray) -> None:
+        found = _place_by_surrogates(shards, frontier, splits, routes)
+        found.records["node"] += self._n_nodes  # as the tree will number it
+        self._found.append(found)
+        self._n_nodes += frontier.n_nodes
+
+    def finish(self, tree: Tree) -> Tree:
+        found = Candidates.join(self._found)
+        stored = stored_splits(found, np.arange(len(found)), len(found), self._schema)
+        return replace(
+            tree,
+            surrogate_start=starts_of(np.bincount(found.records["node"], minlength=tree.n_nodes)),
+            surrogates=replace(stored, flipped=found.records["flipped"] > 0),
+        )
+
+
+def _place_by_surrogates(
     shards: Shards, frontier: Frontier, splits: Candidates, routes: np.ndarray
 ) -> Candidates:
     """Each split's surrogates, best first. Completes `routes`, and sets the splits' blank branches."""

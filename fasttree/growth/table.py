@@ -6,9 +6,9 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from fasttree._kernels.cells import Cells
-from fasttree._kernels.encode import encode_columns
-from fasttree._kernels.sort import digest_columns, sort_columns
+from fasttree._kernels.core.cells import Cells
+from fasttree._kernels.sort.encode import encode_columns
+from fasttree._kernels.sort.presort import digest_columns, sort_columns
 from fasttree.data.schema import Columns, SparseCells
 from fasttree.data.threads import map_on_threads
 

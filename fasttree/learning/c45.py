@@ -11,15 +11,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fasttree._kernels.candidates import Candidates
-from fasttree._kernels.frontier import Frontier
-from fasttree._kernels.nodes import subtree_sums
-from fasttree._kernels.rules import Rules
+from fasttree._kernels.core.tree_passes import subtree_sums
+from fasttree._kernels.growth.frontier import Frontier
+from fasttree._kernels.search.candidates import Candidates
+from fasttree._kernels.search.options import SplitOptions
 from fasttree.data.schema import Kind, Schema, Target
+from fasttree.growth.fragments import SharedBlanks
 from fasttree.growth.grow import grow
 from fasttree.growth.recipe import Recipe
 from fasttree.growth.source import Source
-from fasttree.learning.limits import size_limits, total_weight
+from fasttree.learning.limits import leaf_limit, size_limits, total_weight
 from fasttree.learning.settings import Settings
 from fasttree.model.labels import node_errors
 from fasttree.model.subtree import collapse
@@ -35,12 +36,15 @@ def grow_c45(
     source: Source, target: Target, settings: Settings, progress: Callable[[float], None] | None
 ) -> Tree:
     release_8 = not settings.textbook
-    rules = Rules(
+    split_options = SplitOptions(
         "entropy",
         grouping="branch each",
         learns_blanks=False,
         reports_every_column=True,
-        min_cases=settings.min_cases if release_8 else 0,
+        min_weight_in_two_branches=settings.min_cases if release_8 else 0,
+        scales_cut_weight=release_8,
+        scales_ordered_cut_weight=release_8,
+        charges_for_cut=release_8,
         **size_limits(settings, target),
     )
     choose = BestRatio(
@@ -48,7 +52,7 @@ def grow_c45(
         slack=(MEAN_GAIN_SLACK if release_8 else 0) if settings.above_average_gain else np.inf,
         min_ratio=max(settings.min_gain - RATIO_TOLERANCE, RATIO_TOLERANCE if release_8 else -np.inf),
     )
-    recipe = Recipe(rules, choose, missing="fractional", max_leaves=settings.max_leaf_nodes)
+    recipe = Recipe(split_options, choose, [SharedBlanks, *leaf_limit(settings)])
     tree = grow(source, target, recipe, progress)
     return _collapse_idle(tree, settings.costs) if release_8 else tree
 

@@ -10,14 +10,15 @@ from functools import partial
 
 import numpy as np
 
-from fasttree._kernels.candidates import Candidates
-from fasttree._kernels.frontier import Frontier
-from fasttree._kernels.rules import Rules
+from fasttree._kernels.growth.frontier import Frontier
+from fasttree._kernels.search.candidates import Candidates
+from fasttree._kernels.search.options import SplitOptions
 from fasttree.data.schema import Target
+from fasttree.growth.fragments import SharedBlanks
 from fasttree.growth.grow import grow
 from fasttree.growth.recipe import Recipe, most_gain
 from fasttree.growth.source import Source
-from fasttree.learning.limits import size_limits
+from fasttree.learning.limits import leaf_limit, size_limits
 from fasttree.learning.settings import Settings
 from fasttree.model.tree import Tree
 
@@ -25,9 +26,11 @@ from fasttree.model.tree import Tree
 def grow_id3(
     source: Source, target: Target, settings: Settings, progress: Callable[[float], None] | None
 ) -> Tree:
-    rules = Rules("entropy", grouping="branch each", learns_blanks=False, **size_limits(settings, target))
+    split_options = SplitOptions(
+        "entropy", grouping="branch each", learns_blanks=False, **size_limits(settings, target)
+    )
     choose = partial(_most_gain_from, settings.min_gain) if settings.min_gain else most_gain
-    recipe = Recipe(rules, choose, missing="fractional", max_leaves=settings.max_leaf_nodes)
+    recipe = Recipe(split_options, choose, [SharedBlanks, *leaf_limit(settings)])
     return grow(source, target, recipe, progress)
 
 

@@ -2,9 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+from fasttree._kernels.growth.frontier import Frontier
 from fasttree.data.schema import Target
+from fasttree.growth.best_first import LeafBudget
+from fasttree.growth.extension import Extension
+from fasttree.growth.source import Source
 from fasttree.learning.settings import Settings
 
 
@@ -21,3 +27,8 @@ def size_limits(settings: Settings, target: Target) -> dict[str, Any]:
         "min_weight_in_leaf": settings.min_weight_fraction_leaf
         and settings.min_weight_fraction_leaf * total_weight(target),
     }
+
+
+def leaf_limit(settings: Settings) -> list[Callable[[Source, Frontier], Extension]]:
+    """The last of a Recipe's extensions."""
+    return [partial(LeafBudget, settings.max_leaf_nodes)] if settings.max_leaf_nodes else []

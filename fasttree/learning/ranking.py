@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from fasttree._kernels.candidates import Candidates
-from fasttree._kernels.frontier import Frontier
-from fasttree._kernels.rules import Rules
+from fasttree._kernels.growth.frontier import Frontier
+from fasttree._kernels.search.candidates import Candidates
+from fasttree._kernels.search.options import SplitOptions
 from fasttree.data.schema import Columns, Kind, Schema, Target
 from fasttree.growth.builder import stored_splits
 from fasttree.growth.local import LocalSource
@@ -32,17 +32,19 @@ class ColumnRank:
 
 
 def impurity_of(target: Target, criterion: str) -> float:
-    root = Frontier.root(Rules(criterion), target.values, target.n_classes, target.weights).nodes[0]
+    root = Frontier.root(SplitOptions(criterion), target.values, target.n_classes, target.weights).nodes[0]
     return float(root["impurity"] / root["weight"])
 
 
 def rank(columns: Columns, target: Target) -> list[ColumnRank]:
-    rules = Rules("entropy", grouping="branch each", learns_blanks=False, reports_every_column=True)
-    root = Frontier.root(rules, target.values, target.n_classes, target.weights)
+    split_options = SplitOptions(
+        "entropy", grouping="branch each", learns_blanks=False, reports_every_column=True
+    )
+    root = Frontier.root(split_options, target.values, target.n_classes, target.weights)
     schema, weight = columns.schema, float(root.nodes["weight"][0])
     entropy, gini = impurity_of(target, "entropy"), impurity_of(target, "gini")
     ranks = [ColumnRank(schema.name(c), entropy, 0.0, 0.0, 0.0, gini, None) for c in range(len(schema.types))]
-    with LocalSource(columns, single_use=True).shards(root, rules, target) as shards:
+    with LocalSource(columns, single_use=True).shards(root, split_options, target) as shards:
         candidates = shards.search(root)
         for index, (column, gain, split_info) in enumerate(
             candidates.records[["column", "gain", "split_info"]].tolist()

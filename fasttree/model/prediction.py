@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree._kernels.cells import Cells
-from fasttree._kernels.nodes import last_ancestors
-from fasttree._kernels.traverse import Walker
+from fasttree._kernels.core.cells import Cells
+from fasttree._kernels.core.tree_passes import last_ancestors
+from fasttree._kernels.predict.traverse import Walker
 from fasttree.data.memory.columns import conform
 from fasttree.data.memory.sparse_rows import SparseRows
 from fasttree.data.schema import Columns

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fasttree._kernels.nodes import surviving_nodes
+from fasttree._kernels.core.tree_passes import surviving_nodes
 from fasttree.model.ragged import owners_of, starts_of, take_runs
 from fasttree.model.tree import Tree
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree._kernels.nodes import (
+from fasttree._kernels.core.tree_passes import (
     fence_shares,
     mark_ancestors,
     node_depths,

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree._kernels.rules import CRITERIA
+from fasttree._kernels.criteria.registry import CLASSIFICATION_CRITERIA, REGRESSION_CRITERIA
 from fasttree.data.limits import LARGEST, MAX_CLASS_CELLS, MAX_CLASSES, MAX_COLUMNS, MAX_ROWS
 from fasttree.data.memory.vectors import CODED_KINDS, TIME_UNITS
 from fasttree.data.schema import ColumnType, Kind, Schema
@@ -73,7 +73,7 @@ def check_meaning(model: Meaning) -> None:
     check_schema(model.schema)
     check_classes(model.classes, model.costs)
     require(model.target_name is None or isinstance(model.target_name, str), "the target's names")
-    require(isinstance(model.criterion, str) and model.criterion in CRITERIA, "the impurities")
+    require(model.criterion in CLASSIFICATION_CRITERIA + REGRESSION_CRITERIA, "the impurities")
     n_classes, factors = 0 if model.classes is None else len(model.classes), model.class_factors
     if factors is not None:
         require(isinstance(factors, np.ndarray) and factors.shape == (n_classes,), "the class weights")

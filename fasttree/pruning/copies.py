@@ -11,7 +11,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fasttree._kernels.hashing import first_equals
+from fasttree._kernels.core.hashing import first_equals
 
 MOST_PARTS = 16  # the columns of a wider table are judged in so many bundles
 _LEAST_SHARE = 0.02  # of some class's rows; fewer copies cannot move a score

@@ -7,9 +7,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from fasttree._kernels.knapsack import best_splits_within
-from fasttree._kernels.nodes import subtree_sums
-from fasttree._kernels.prune import link_strengths
+from fasttree._kernels.core.tree_passes import subtree_sums
+from fasttree._kernels.pruning.knapsack import best_splits_within
+from fasttree._kernels.pruning.subtrees import link_strengths
 from fasttree.model.subtree import collapse
 from fasttree.model.tree import Tree
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fasttree._kernels.raising import Pruner
+from fasttree._kernels.pruning.raising import Pruner
 from fasttree.data.schema import Target
 from fasttree.growth.fragments import most_fragments
 from fasttree.growth.source import Source

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from fasttree._kernels.nodes import subtree_sums, surviving_nodes
+from fasttree._kernels.core.tree_passes import subtree_sums, surviving_nodes
 from fasttree.data.schema import Target
 from fasttree.growth.source import Source
 from fasttree.model.labels import node_errors, node_labels

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from fasttree._kernels.prune import subtree_worth
+from fasttree._kernels.pruning.subtrees import subtree_worth
 from fasttree.model.subtree import collapse
 from fasttree.model.tree import Tree
 from fasttree.pruning.held_out import Benefits

@@ -6,7 +6,7 @@ import re
 from collections.abc import Generator
 from typing import NamedTuple
 
-from fasttree._kernels.records import whole_rows
+from fasttree._kernels.core.csv_bytes import whole_rows
 from fasttree.data.files.source import File
 
 MAX_ROW_BYTES = 1 << 26

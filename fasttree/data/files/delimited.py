@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from fasttree._kernels.records import may_hold_codes, whole_rows
+from fasttree._kernels.core.csv_bytes import may_hold_codes, whole_rows
 from fasttree.data.files.blocks import Block, check_utf8, read_blocks
 from fasttree.data.files.layout import Request
 from fasttree.data.files.options import FileOptions, quoted

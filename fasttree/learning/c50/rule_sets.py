@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fasttree._kernels.covering import Ballot
+from fasttree._kernels.c50.covering import Ballot
 from fasttree.data.schema import Columns, Kind, Target
 from fasttree.learning.c50.drafts import PRICE, Draft, draft_rules, lg_factorial
 from fasttree.learning.settings import Settings

@@ -7,16 +7,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fasttree._kernels.candidates import Candidates
-from fasttree._kernels.frontier import Frontier
-from fasttree._kernels.nodes import subtree_sums
-from fasttree._kernels.rules import Rules
+from fasttree._kernels.core.tree_passes import subtree_sums
+from fasttree._kernels.growth.frontier import Frontier
+from fasttree._kernels.search.candidates import Candidates
+from fasttree._kernels.search.options import SplitOptions
 from fasttree.data.schema import Target
+from fasttree.growth.fragments import SharedBlanks
 from fasttree.growth.grow import grow
 from fasttree.growth.recipe import Recipe
 from fasttree.growth.source import Source
 from fasttree.learning.c45 import few_categories
-from fasttree.learning.limits import size_limits, total_weight
+from fasttree.learning.limits import leaf_limit, size_limits, total_weight
 from fasttree.learning.settings import Settings
 from fasttree.model.labels import node_errors
 from fasttree.model.subtree import collapse
@@ -30,12 +31,14 @@ LARGE_CLASS = 500  # rows: from here to twice as many, a floor from coding repla
 def grow_c50(
     source: Source, target: Target, settings: Settings, progress: Callable[[float], None] | None
 ) -> Tree:
-    rules = Rules(
+    split_options = SplitOptions(
         "entropy",
         grouping="join alike" if settings.subsets else "branch each",
         learns_blanks=False,
         reports_every_column=True,
-        min_cases=settings.min_cases,
+        min_weight_in_two_branches=settings.min_cases,
+        scales_cut_weight=True,
+        charges_for_cut=True,
         charges_by_gap=True,
         leaves_per_weight=settings.leaves_per_weight,
         **size_limits(settings, target),
@@ -45,7 +48,7 @@ def grow_c50(
     usable[list(settings.dropped_columns)] = False
     largeness = min(max(n_rows // target.n_classes / LARGE_CLASS - 1, 0), 1)
     choose = SimplestBestRatio(usable, largeness, settings.above_average_gain, settings.leaves_per_weight)
-    recipe = Recipe(rules, choose, missing="fractional", max_leaves=settings.max_leaf_nodes)
+    recipe = Recipe(split_options, choose, [SharedBlanks, *leaf_limit(settings)])
     tree = grow(source, target, recipe, progress)
     errors = node_errors(tree, settings.costs)
     return collapse(tree, subtree_sums(tree.parent, errors * tree.is_leaf) >= NEARLY * errors)
@@ -63,7 +66,7 @@ class SimplestBestRatio:
     def __call__(self, frontier: Frontier, candidates: Candidates) -> Candidates:
         records, n_nodes, weights = candidates.records, frontier.n_nodes, frontier.nodes["weight"]
         nodes, gains = records["node"], records["gain"]
-        heaviest_class = np.maximum.reduceat(frontier.class_runs["weight"], frontier.nodes["first_class"])
+        heaviest_class = np.maximum.reduceat(frontier.class_ranges["weight"], frontier.nodes["first_class"])
         eligible = (heaviest_class < NEARLY * weights)[nodes] & self.usable[records["column"]]
         eligible &= gains >= LEAST_GAIN * weights[nodes]
         if self.leaves_per_weight:

@@ -1,0 +1,1 @@
+"""C5.0's groups of categories and its rule sets."""

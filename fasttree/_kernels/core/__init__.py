@@ -1,0 +1,1 @@
+"""What every kernel shares: cells, memory, routing, and passes over a tree."""

@@ -1,0 +1,6 @@
+import numpy as np
+
+from fasttree._kernels.core.cells import Cells
+
+def hash_rows(cells: Cells, first_row: int, last_row: int, hashes: np.ndarray) -> None: ...
+def first_equals(hashes: np.ndarray) -> np.ndarray: ...

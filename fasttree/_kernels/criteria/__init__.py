@@ -1,0 +1,1 @@
+"""What a split gains: one file for each criterion."""

@@ -1,0 +1,71 @@
+# Entropy, in bits. Rows of weight W, with class weights c, have the impurity W log W - Σ c log c.
+
+from libc.math cimport M_LN2, fabs, log2
+
+from .entropy_table cimport TABULATED
+from .scorer cimport CHANNELS, ENTROPY, WEIGHT, Criterion, Scorer, new_criterion
+
+
+cdef inline double entropy_term(const double* table, double weight) noexcept nogil:
+    if weight <= 0:
+        return 0
+    if weight < TABULATED and <int>weight == weight:
+        return table[<int>weight]
+    return weight * log2(weight)
+
+
+cdef inline double entropy_loss(double _truth, double share) noexcept nogil:
+    return -log2(share)
+
+
+cdef inline double entropy_purity(const Scorer* scorer, const double* sums) noexcept nogil:
+    cdef Py_ssize_t index
+    cdef double purity = 0
+    for index in range(CHANNELS, scorer.width):
+        purity += entropy_term(scorer.entropy_terms, sums[index])
+    return purity - entropy_term(scorer.entropy_terms, sums[WEIGHT])
+
+
+cdef inline double entropy_gain(const Scorer* scorer, const double* left) noexcept nogil:
+    cdef double right_purity = 0
+    cdef Py_ssize_t index
+    for index in range(CHANNELS, scorer.width):
+        right_purity += entropy_term(scorer.entropy_terms, scorer.total[index] - left[index])
+    right_purity -= entropy_term(scorer.entropy_terms, scorer.total[WEIGHT] - left[WEIGHT])
+    return entropy_purity(scorer, left) + right_purity - scorer.purity
+
+
+cdef inline double entropy_largest_term(const double* total) noexcept nogil:
+    return total[WEIGHT] * (1 + fabs(log2(total[WEIGHT])))
+
+
+cdef inline double entropy_squares_per_gain(double share) noexcept nogil:
+    """As ln x ≤ x - 1, the gain in nats is at most Pearson's chi-square, which is squares / (p (1 - p))."""
+    return share * (1 - share) * M_LN2
+
+
+cdef inline bint entropy_could_win(
+    const Scorer* scorer, const double* left, const double* block, double to_beat
+) noexcept nogil:
+    """More rows never lower an impurity, so the branches are at least as impure as they are without the block."""
+    cdef const double* total = scorer.total
+    cdef double purity = 0
+    cdef Py_ssize_t index
+    for index in range(CHANNELS, scorer.width):
+        purity += entropy_term(scorer.entropy_terms, left[index])
+        purity += entropy_term(scorer.entropy_terms, total[index] - left[index] - block[index])
+    purity -= entropy_term(scorer.entropy_terms, left[WEIGHT])
+    purity -= entropy_term(scorer.entropy_terms, total[WEIGHT] - (left[WEIGHT] + block[WEIGHT]))
+    return purity - scorer.purity > to_beat
+
+
+cdef inline double entropy_gain_of_one_bit(const Scorer* _scorer, double _impurity) noexcept nogil:
+    return 1
+
+
+cdef inline Criterion entropy() noexcept:
+    cdef Criterion criterion = new_criterion(for_classes=True, form=ENTROPY)
+    criterion.loss, criterion.purity, criterion.gain = entropy_loss, entropy_purity, entropy_gain
+    criterion.largest_term, criterion.squares_per_gain = entropy_largest_term, entropy_squares_per_gain
+    criterion.could_win, criterion.gain_of_one_bit = entropy_could_win, entropy_gain_of_one_bit
+    return criterion

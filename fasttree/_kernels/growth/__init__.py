@@ -1,0 +1,1 @@
+"""The frontier, and the columns that follow it from level to level."""

@@ -1,0 +1,65 @@
+cimport numpy as cnp
+from libc.stdint cimport int32_t, uint8_t
+
+from ..search.options cimport SplitOptions
+
+
+cdef struct Node:  # as NODE in frontier.pyx
+    int32_t start, n_rows            # its positions
+    int32_t first_class, n_classes   # its ClassRange records; none in regression
+    int32_t parent                   # in the frontier before
+    int32_t n_shared                 # rows that it has in common with its siblings
+    double weight, impurity
+    double value                     # the answer in regression; else the share of the table's last class
+    double tolerance, purity         # as in a Scorer
+    double row_weight                # of one effective row; see `effective_row_weight`
+
+
+cdef struct ClassRange:  # as CLASS_RANGE in frontier.pyx: the rows of one class in one node
+    int32_t class_index
+    int32_t parent_label
+    int32_t start, stop
+    double weight
+
+
+cdef struct FrontierData:
+    Py_ssize_t n_nodes, n_positions, depth, n_classes, max_width
+    bint has_whole_targets
+    Node* nodes
+    uint8_t* is_open
+    ClassRange* class_ranges
+    double* totals
+    # By position:
+    int32_t* rows
+    int32_t* labels    # which of its node's classes the row has; NULL in regression
+    double* targets    # NULL in classification
+    double* weighted_targets    # what the row adds to the channel of its sums; NULL in classification
+    double* weights    # NULL if all are 1
+    int32_t* owners    # the node; NULL if every split before was binary and shared no rows
+    # How it came from the frontier before:
+    int32_t* child_start  # by parent, and one more
+    int32_t* new_positions        # by old position: the new one, or ~i for a row shared out to copies[i + branch]
+    int32_t* copies       # NULL if no row was shared
+
+
+cdef class Frontier:
+    cdef FrontierData data
+    cdef readonly SplitOptions options
+    cdef list memory
+    cdef readonly cnp.ndarray nodes, is_open, class_ranges, rows, weights
+
+    cdef void* allocate(self, cnp.dtype dtype, Py_ssize_t length) except NULL
+    cdef int allocate_positions(self, Py_ssize_t n_nodes, Py_ssize_t n_positions, bint weighted) except -1
+    cdef int summarise(self, const FrontierData* before) except -1
+
+
+cdef inline Py_ssize_t width_of(const Node* node) noexcept nogil:
+    return 2 + max(node.n_classes, 1)
+
+
+cdef inline double* totals_of(const FrontierData* frontier, Py_ssize_t node) noexcept nogil:
+    return frontier.totals + 3 * node + frontier.nodes[node].first_class
+
+
+cdef inline double weight_at(const double* weights, Py_ssize_t position) noexcept nogil:
+    return 1.0 if weights == NULL else weights[position]

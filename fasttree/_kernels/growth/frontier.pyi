@@ -1,0 +1,24 @@
+import numpy as np
+
+from fasttree._kernels.search.candidates import Candidates
+from fasttree._kernels.search.options import SplitOptions
+
+NODE: np.dtype
+CLASS_RANGE: np.dtype
+
+class Frontier:
+    options: SplitOptions
+    n_nodes: int
+    n_positions: int
+    depth: int
+    nodes: np.ndarray
+    is_open: np.ndarray
+    class_ranges: np.ndarray
+    rows: np.ndarray
+    weights: np.ndarray | None
+    @staticmethod
+    def root(
+        options: SplitOptions, values: np.ndarray, n_classes: int, weights: np.ndarray | None
+    ) -> Frontier: ...
+    def divide(self, splits: Candidates, routes: np.ndarray) -> Frontier: ...
+    def leaf_classes(self, splits: Candidates) -> np.ndarray: ...

@@ -1,6 +1,0 @@
-import numpy as np
-
-from fasttree._kernels.cells import Cells
-
-def hash_rows(cells: Cells, first_row: int, last_row: int, hashes: np.ndarray) -> None: ...
-def first_equals(hashes: np.ndarray) -> np.ndarray: ...

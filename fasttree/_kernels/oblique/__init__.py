@@ -1,0 +1,1 @@
+"""The search for weighted sums of columns."""

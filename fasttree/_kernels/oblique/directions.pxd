@@ -1,0 +1,23 @@
+from .node_sample cimport MAX_GROUPS, MAX_VARIABLES, Sample
+
+
+cdef enum:
+    MAX_LONE_CLASSES = 4
+    MAX_DIRECTIONS = 3 + MAX_LONE_CLASSES
+
+
+cdef struct Direction:
+    double[MAX_VARIABLES] factors  # by variable; 0 for one that is left out
+    double explained               # the share of its score's variance
+
+
+cdef struct Ridge:  # the regressions on one sample's variables
+    Py_ssize_t n_variables
+    double[MAX_VARIABLES][MAX_VARIABLES] inverse  # of their covariance, with the ridge added
+    double[MAX_GROUPS][MAX_VARIABLES] fits        # of each group's indicator, or of the target
+    double[MAX_GROUPS][MAX_GROUPS] products       # the covariances of those fits
+
+
+cdef void fit_ridge(Ridge* ridge, const Sample* sample, double penalty) noexcept nogil
+cdef Py_ssize_t propose_directions(const Ridge* ridge, const Sample* sample, Direction* directions) noexcept nogil
+cdef void drop_terms(Ridge* ridge, Direction* path) noexcept nogil

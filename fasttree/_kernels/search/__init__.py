@@ -1,0 +1,1 @@
+"""One column's best split of one node."""

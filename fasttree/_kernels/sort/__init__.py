@@ -1,0 +1,1 @@
+"""Presorting and coding columns."""

@@ -1,9 +1,0 @@
-from libc.stdint cimport uint8_t
-
-from .criteria cimport Scorer
-from .memory cimport Buffer
-
-
-cdef double best_subset(
-    const Scorer* scorer, const double* bins, Py_ssize_t n_bins, uint8_t* sides, Buffer* scratch
-) except? -2 nogil

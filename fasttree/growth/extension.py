@@ -1,0 +1,31 @@
+"""How a feature joins the growth loop."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fasttree._kernels.growth.frontier import Frontier
+from fasttree._kernels.search.candidates import Candidates
+from fasttree.growth.source import Shards
+from fasttree.model.tree import Tree
+
+
+class Extension:
+    """One feature's state in one growing tree. The loop calls these in order; by default they do nothing."""
+
+    def search_arguments(self) -> dict[str, np.ndarray]:
+        """More arguments for `Shard.search`."""
+        return {}
+
+    def revise(self, frontier: Frontier, splits: Candidates) -> Candidates:
+        """The splits to make in place of those chosen."""
+        return splits
+
+    def route(self, shards: Shards, frontier: Frontier, splits: Candidates, routes: np.ndarray) -> None:
+        """Fill in routes that the splits' own columns could not give."""
+
+    def descend(self, frontier: Frontier, splits: Candidates, children: Frontier) -> None:
+        """Follow the splits to their children, and close those that should stay leaves."""
+
+    def finish(self, tree: Tree) -> Tree:
+        return tree
