@@ -6,10 +6,10 @@ import pickle
 import numpy as np
 import pyarrow as pa
 import pytest
-from databases import open_database
 from sklearn.datasets import load_diabetes, load_wine
 
 import fasttree
+from tests.oracles.databases import open_database
 
 LEARNERS = {
     "learned": lambda: fasttree.CARTClassifier(),

@@ -341,7 +341,7 @@ def test_a_row_of_totals_is_left_out():
         (CLEAN, {"target": "price", "ignore": ["price"]}, "is the target"),
         (CLEAN, {"encoding": "klingon"}, "no encoding 'klingon'"),
         (CLEAN, {"sep": ",,"}, "one ASCII character"),
-        (gzip.compress(CLEAN.encode())[:-12], {}, "cut short"),
+        pytest.param(gzip.compress(CLEAN.encode())[:-12], {}, "cut short", id="gzip cut short"),
         (b"PAR1 and no more", {}, "not a readable Parquet"),
         (b"PK\x03\x04 and no more", {}, "not a readable .xlsx"),
     ],

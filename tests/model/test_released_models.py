@@ -9,7 +9,7 @@ import pytest
 
 import fasttree
 
-MODELS = Path(__file__).parent / "models"
+MODELS = Path(__file__).parents[1] / "models"
 ANSWERS = json.loads((MODELS / "answers.json").read_text(encoding="utf-8"))
 
 

@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 import scipy.sparse
 from hypothesis import given, settings
-from test_exact import FORMS, as_table, cart, fit_in_form, small_tables
 
 import fasttree
 from fasttree.model.records import encode_tree
+from tests.growth.test_exact import FORMS, as_table, cart, fit_in_form, small_tables
 
 TABLES = ["iris", "glass", "diabetes", "vote", "soybean", "breast_cancer", "credit_g", "labor"]
 TABLES += ["contact_lenses", "stagec", "cpu", "servo", "ozone", "cu_summary"]

@@ -18,7 +18,7 @@ from fasttree.cli import main
 @pytest.fixture
 def run(capsys, tmp_path, monkeypatch):
     """Run a command that must succeed, beside the inputs. It returns the output and the notes."""
-    shutil.copytree(Path(__file__).parent / "inputs", tmp_path, dirs_exist_ok=True)
+    shutil.copytree(Path(__file__).parents[1] / "inputs", tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
 
     def run(line):

@@ -26,7 +26,7 @@ import fasttree
 from fasttree.cli import main
 from fasttree.data.files import delimited
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 COMMAND = [sys.executable, "-m", "fasttree"]
 ENVIRONMENT = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")

@@ -4,10 +4,16 @@ import math
 import numpy as np
 import pyarrow as pa
 import pytest
-from databases import open_database
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from random_trees import (
+
+from fasttree import C45Classifier, C50Classifier, CARTClassifier, CARTRegressor, ID3Classifier
+from fasttree.data.schema import NUMBER, ColumnType, Kind, Schema
+from fasttree.export.sql import to_sql
+from fasttree.model.splits import OBLIQUE
+from fasttree.model.tree import SHARED
+from tests.oracles.databases import open_database
+from tests.oracles.random_trees import (
     SCHEMA,
     UNSEEN,
     Node,
@@ -19,12 +25,6 @@ from random_trees import (
     random_rows,
     staircase_root,
 )
-
-from fasttree import C45Classifier, C50Classifier, CARTClassifier, CARTRegressor, ID3Classifier
-from fasttree.data.schema import NUMBER, ColumnType, Kind, Schema
-from fasttree.export.sql import to_sql
-from fasttree.model.splits import OBLIQUE
-from fasttree.model.tree import SHARED
 
 DOUBLE = "DOUBLE PRECISION"
 TYPES = dict(

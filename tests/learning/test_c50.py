@@ -7,12 +7,10 @@ import xml.etree.ElementTree as ElementTree
 import numpy as np
 import pandas as pd
 import pytest
-from databases import open_database
 from scipy import sparse
 from scipy.special import stirling2
 from sklearn.datasets import make_classification
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from test_export_fitted import JOBS, TYPES, people
 
 import fasttree
 from fasttree import C50Classifier
@@ -22,6 +20,8 @@ from fasttree.cli import main
 from fasttree.learning.c50 import drafts
 from fasttree.model.file import write_model_file
 from fasttree.model.validation import validated
+from tests.export.test_export_fitted import JOBS, TYPES, people
+from tests.oracles.databases import open_database
 
 KINDS = {"tree": {}, "rules": {"rules": True}, "boosted": {"trials": 5}, "both": {"trials": 5, "rules": True}}
 each_kind = pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import random_trees as trees
 from scipy import sparse
 
 from fasttree.data.memory.columns import conform
@@ -14,6 +13,7 @@ from fasttree.model.importance import column_importances
 from fasttree.model.prediction import Predictor
 from fasttree.model.tree import SHARED
 from fasttree.model.validation import validated
+from tests.oracles import random_trees as trees
 
 BLANKS = ["learned", "surrogate", "fractional"]
 COSTS = np.array([[0, 1, 4], [3, 0, 1], [1, 2, 0]], float)

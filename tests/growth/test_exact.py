@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pytest
 import scipy.sparse
-from brute_force import assert_every_split_is_best, impurity, rows_by_node
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fasttree
 from fasttree._kernels.growth import partition
 from fasttree.growth import local, table
+from tests.oracles.brute_force import assert_every_split_is_best, impurity, rows_by_node
 
 CRITERIA = ["gini", "entropy", "squared_error", "absolute_error", "poisson"]
 FORMS = {"presorted": 0, "histogram": 256}

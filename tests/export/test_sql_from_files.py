@@ -9,10 +9,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
-from databases import open_database
 
 import fasttree
 from fasttree.cli import main
+from tests.oracles.databases import open_database
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

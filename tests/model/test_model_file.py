@@ -10,7 +10,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-import random_trees as trees
 from sklearn.model_selection import KFold
 
 import fasttree
@@ -18,6 +17,7 @@ from fasttree import C45Classifier, CARTClassifier, CARTRegressor, ID3Classifier
 from fasttree.data.memory.columns import conform
 from fasttree.model import file as model_file
 from fasttree.model.records import encode_model
+from tests.oracles import random_trees as trees
 
 N_EDITS = int(os.environ.get("FASTTREE_FUZZ_EDITS", "120"))
 ODD_VALUES = [

@@ -7,13 +7,13 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from databases import run_program
-from random_trees import AWKWARD, SCRIPT, Node, Split, build_model, random_root, staircase_root
 
 from fasttree.data.schema import ColumnType, Kind, Schema
 from fasttree.export.dot import to_dot
 from fasttree.export.html import MAX_RULES, to_html
 from fasttree.export.picture import plot, to_png, to_svg
+from tests.oracles.databases import run_program
+from tests.oracles.random_trees import AWKWARD, SCRIPT, Node, Split, build_model, random_root, staircase_root
 
 SHOWN = ['"q"', "50%", "=1+1", "O'Brien", "a,b", "a\\", "'b&\\nc'", "青绿", "&lt;"]
 

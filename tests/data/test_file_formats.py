@@ -16,10 +16,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from test_files import CELLS, CLEAN, column, read
 
 from fasttree import read_table
 from fasttree.data.files.options import FileNote
+from tests.data.test_files import CELLS, CLEAN, column, read
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -8,18 +8,18 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
-from brute_force import binary_splits, impurity
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.datasets import load_wine
 from sklearn.model_selection import PredefinedSplit, cross_validate
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from test_exact import CRITERIA, cart
 
 import fasttree
 from fasttree.cli import main
 from fasttree.model.records import encode_tree
 from fasttree.model.splits import OBLIQUE
+from tests.growth.test_exact import CRITERIA, cart
+from tests.oracles.brute_force import binary_splits, impurity
 
 
 def slanted(n_rows, n_columns, n_classes=2, noise=0.3, seed=0):

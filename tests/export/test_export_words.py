@@ -10,7 +10,17 @@ import pyarrow as pa
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
-from random_trees import (
+from sklearn.datasets import load_iris
+
+from fasttree import C45Classifier, CARTClassifier, CARTRegressor
+from fasttree.data.schema import ColumnType, Kind, Schema
+from fasttree.export.explain import explain
+from fasttree.export.rules import to_rules
+from fasttree.export.text import to_text
+from fasttree.export.thresholds import plain_time
+from fasttree.model.splits import OBLIQUE
+from fasttree.model.tree import SHARED
+from tests.oracles.random_trees import (
     DAY,
     SCHEMA,
     SCRIPT,
@@ -26,16 +36,6 @@ from random_trees import (
     random_rows,
     staircase_root,
 )
-from sklearn.datasets import load_iris
-
-from fasttree import C45Classifier, CARTClassifier, CARTRegressor
-from fasttree.data.schema import ColumnType, Kind, Schema
-from fasttree.export.explain import explain
-from fasttree.export.rules import to_rules
-from fasttree.export.text import to_text
-from fasttree.export.thresholds import plain_time
-from fasttree.model.splits import OBLIQUE
-from fasttree.model.tree import SHARED
 
 FINITE = st.floats(allow_nan=False, allow_infinity=False)
 

@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from test_file_formats import workbook, zipped
 
 from fasttree.cli import main
 from fasttree.data.files import delimited, typed
+from tests.data.test_file_formats import workbook, zipped
 
 START = datetime.datetime(2024, 1, 1)
 # Each makes a column's value from a number below 16.
