@@ -6,7 +6,7 @@ from fasttree.estimators.c50 import C50Classifier
 from fasttree.estimators.cart import CARTClassifier, CARTRegressor
 from fasttree.estimators.functions import entropy, gini, prepare, rank_columns
 from fasttree.estimators.id3 import ID3Classifier
-from fasttree.estimators.saving import load
+from fasttree.estimators.loading import load
 
 __version__ = "0.1.0"
 __all__ = [

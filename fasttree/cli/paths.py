@@ -13,6 +13,7 @@ from typing import Any, BinaryIO
 import fasttree
 from fasttree.data.files.source import matching_files
 from fasttree.data.output import atomic_output
+from fasttree.estimators.classifier import TreeClassifier
 from fasttree.estimators.parameters import OPTIONS, check_option
 
 
@@ -53,7 +54,7 @@ def load_model(arguments: argparse.Namespace) -> Any:
     model = fasttree.load(arguments.model).set_params(n_jobs=n_jobs)
     if arguments.positive is None and arguments.threshold is None:
         return model
-    if not hasattr(model, "classes_"):
+    if not isinstance(model, TreeClassifier):
         raise ValueError("This model predicts numbers. Leave out --positive and --threshold.")
     changed = model.with_threshold(arguments.threshold, arguments.positive)
     if arguments.threshold is not None or model.threshold is None:

@@ -154,6 +154,7 @@ class TreeEstimator(FittedTree):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model as JSON, for `fasttree.load`."""
+        self._check_parameters()  # or `load` would refuse the file
         save(self, path)
 
     def _own_settings(self, schema: Schema, target: Target) -> dict[str, Any]:

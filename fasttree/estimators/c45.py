@@ -7,10 +7,8 @@ from typing import Any
 
 from fasttree.data.schema import Schema, Target
 from fasttree.estimators.classifier import TreeClassifier
-from fasttree.estimators.saving import saveable
 
 
-@saveable
 @dataclass(kw_only=True, eq=False, repr=False)
 class C45Classifier(TreeClassifier):
     """Quinlan's C4.5 release 8: gain ratio, fractional rows for blanks, and error-based pruning.

@@ -8,11 +8,9 @@ from typing import Any
 
 from fasttree.data.schema import Schema, Target
 from fasttree.estimators.classifier import TreeClassifier
-from fasttree.estimators.saving import saveable
 from fasttree.model.voting import Model, VotingModel
 
 
-@saveable
 @dataclass(kw_only=True, eq=False, repr=False)
 class C50Classifier(TreeClassifier):
     """Quinlan's C5.0: a smaller tree than C4.5's, a rule set made from it, or a boosted vote of either.

@@ -20,7 +20,6 @@ from fasttree.estimators.parameters import (
     one_of,
 )
 from fasttree.estimators.regressor import TreeRegressor
-from fasttree.estimators.saving import saveable
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -75,7 +74,6 @@ class CART(TreeEstimator):
         return {"prune": None, "category_penalty": self._penalises_categories()}
 
 
-@saveable
 @dataclass(kw_only=True, eq=False, repr=False)
 class CARTClassifier(CART, TreeClassifier):
     """A binary classification tree that cuts numbers and groups categories.
@@ -91,7 +89,6 @@ class CARTClassifier(CART, TreeClassifier):
     }
 
 
-@saveable
 @dataclass(kw_only=True, eq=False, repr=False)
 class CARTRegressor(CART, TreeRegressor):
     """A binary regression tree that cuts numbers and groups categories.

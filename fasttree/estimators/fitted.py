@@ -247,7 +247,7 @@ class FittedTree(Estimator):
 
 
 def _as_table(row: Any) -> Any:
-    if is_from("pandas", row, "Series"):
+    if is_from(row, "pandas", "Series"):
         return [row.to_dict()] if any(isinstance(name, str) for name in row.index) else row.to_frame().T
     if isinstance(row, dict):
         return [row]

@@ -7,10 +7,8 @@ from typing import Any
 
 from fasttree.data.schema import Schema, Target
 from fasttree.estimators.classifier import TreeClassifier
-from fasttree.estimators.saving import saveable
 
 
-@saveable
 @dataclass(kw_only=True, eq=False, repr=False)
 class ID3Classifier(TreeClassifier):
     """The textbook's ID3: the column of highest information gain, with a branch for each category.

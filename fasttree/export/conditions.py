@@ -24,17 +24,42 @@ BRIEF_ITEMS = 6
 class Condition:
     """`lower < value <= upper`, or `value in categories`, for one column or one weighted sum.
 
-    With neither, every known value passes. With no categories at all, none does.
+    With neither, every known value passes. With no categories at all, none does. `str` puts it in words.
+
+    Attributes
+    ----------
+    column : str or None
+        The column's name, or None for a weighted sum.
+    lower, upper : number, time or None
+        The bounds, with every digit. None is no bound.
+    categories : tuple or None
+        The categories that pass.
+    negated : bool
+        The value must not be among the categories.
+    terms : tuple of (float, str)
+        A weighted sum's coefficients and columns.
+    blanks : {"pass", "fail", "shared", "surrogate"}
+        What becomes of a row with a blank.
+    saw_blanks : bool
+        The column had blanks in training. Only then do the words say "or missing".
+
+    Examples
+    --------
+    >>> import fasttree
+    >>> model = fasttree.CARTClassifier().fit({"age": [22, 30, 50]}, ["no", "no", "yes"])
+    >>> condition = model.to_rules()[0].conditions[0]
+    >>> condition.column, str(condition)
+    ('age', 'age <= 40')
     """
 
-    column: str | None  # None for a weighted sum
+    column: str | None
     lower: Any = None
     upper: Any = None
     categories: tuple[Any, ...] | None = None
-    negated: bool = False  # the value must not be among the categories
-    terms: tuple[tuple[float, str], ...] = ()  # a weighted sum's coefficients and columns
+    negated: bool = False
+    terms: tuple[tuple[float, str], ...] = ()
     blanks: Blanks = "fail"
-    saw_blanks: bool = False  # the column, in training; only then is "or missing" worth its room
+    saw_blanks: bool = False
 
     def __str__(self) -> str:
         return self.words()

@@ -23,20 +23,51 @@ Path = dict[Any, Condition]
 
 @dataclass(frozen=True, slots=True)
 class Rule:
-    """If a row meets all the conditions, the prediction is its answer."""
+    """If a row meets all the conditions, the prediction is its answer.
+
+    Attributes
+    ----------
+    conditions : tuple of Condition
+        One for each column or weighted sum that is tested.
+    prediction : label or float
+        The class or the value.
+    support : float
+        The training weight that it covers: the number of rows, unless they or their classes were weighted.
+    confidence : float or None
+        The probability that the model gives the prediction. None for regression.
+    node : int
+        The leaf, as `apply` numbers it.
+    outcome : str
+        The prediction and its evidence in words.
+    positive_rate : float or None
+        The positive class's share of its rows, without `class_weight`.
+    lift : float or None
+        That share, as a multiple of the whole table's.
+    spread : float or None
+        For regression, the spread of its rows about the prediction.
+
+    Examples
+    --------
+    >>> import fasttree
+    >>> model = fasttree.CARTClassifier().fit({"age": [22, 30, 50]}, ["no", "no", "yes"])
+    >>> rule = model.to_rules()[1]
+    >>> rule.premise, rule.prediction, rule.support
+    ('age > 40', 'yes', 1)
+    """
 
     conditions: tuple[Condition, ...]
     prediction: Any
-    support: float  # the training weight that it covers: the number of rows, unless they were weighted
-    confidence: float | None  # the probability that the model gives the prediction; None for regression
+    support: float
+    confidence: float | None
     node: int
-    outcome: str = field(repr=False)  # the prediction and its evidence in words
-    positive_rate: float | None = None  # the positive class's share of its rows, without `class_weight`
-    lift: float | None = None  # that share, as a multiple of the whole table's
-    spread: float | None = None  # of a quantity, about the prediction
+    outcome: str = field(repr=False)
+    positive_rate: float | None = None
+    lift: float | None = None
+    spread: float | None = None
 
     @property
     def premise(self) -> str:
+        """The conditions in words."""
         several = len(self.conditions) > 1
         words = (f"({test})" if several and test.says_or_missing else str(test) for test in self.conditions)
         return " and ".join(words) or "true"
@@ -51,11 +82,26 @@ class Rule:
 
 
 class Rules(list[Rule]):
-    """A list of rules that prints one to a line."""
+    """A list of rules that prints one to a line. `to_rules` makes it.
+
+    Attributes
+    ----------
+    fallbacks : list of Rule
+        The rules for known categories that no training row brought to a split.
+    notes : list of str
+        What the rules leave unsaid, such as where blanks go.
+
+    Examples
+    --------
+    >>> import fasttree
+    >>> model = fasttree.CARTClassifier().fit({"age": [22, 30, 50]}, ["no", "no", "yes"])
+    >>> [rule.prediction for rule in model.to_rules()]
+    ['no', 'yes']
+    """
 
     def __init__(self, rules: Iterable[Rule], fallbacks: Iterable[Rule] = (), notes: Iterable[str] = ()):
         super().__init__(rules)
-        self.fallbacks = list(fallbacks)  # for known categories that no training row brought to a split
+        self.fallbacks = list(fallbacks)
         self.notes = list(notes)
 
     def __str__(self) -> str:
@@ -64,13 +110,29 @@ class Rules(list[Rule]):
     __repr__ = __str__
 
     def by_lift(self) -> Rules:
-        """The same rules, with those in which the positive class is commonest first."""
+        """The same rules, with those in which the positive class is commonest first.
+
+        Examples
+        --------
+        >>> import fasttree
+        >>> model = fasttree.CARTClassifier().fit({"age": [22, 30, 50]}, ["no", "no", "yes"])
+        >>> [rule.lift for rule in model.to_rules().by_lift()]
+        [3.0, 0.0]
+        """
         if any(rule.positive_rate is None for rule in self):
             raise ValueError("Lift needs a positive class. Name one with --positive (positive= in Python).")
         return Rules(sorted(self, key=lambda rule: -(rule.positive_rate or 0)), self.fallbacks, self.notes)
 
     def to_records(self) -> list[dict[str, Any]]:
-        """A dictionary of plain values for each rule, as a data frame takes them."""
+        """A dictionary of plain values for each rule, as a data frame takes them.
+
+        Examples
+        --------
+        >>> import fasttree
+        >>> model = fasttree.CARTClassifier().fit({"age": [22, 30, 50]}, ["no", "no", "yes"])
+        >>> model.to_rules().to_records()[0]["conditions"]
+        'age <= 40'
+        """
         return [
             {
                 "conditions": rule.premise,

@@ -19,7 +19,29 @@ from fasttree.growth.local import LocalSource
 class ColumnRank:
     """A column's split of most gain: a branch for each category, or a cut at `threshold`.
 
-    The gain is that on the known rows times their share, and blanks count as a branch in `split_info`.
+    Attributes
+    ----------
+    column : str
+        The column's name.
+    conditional_entropy : float
+        The entropy of the classes less the gain, in bits.
+    gain : float
+        The information gain on the known rows, times their share.
+    split_info : float
+        The entropy of the branches' sizes. Blanks count as a branch.
+    gain_ratio : float
+        The gain divided by `split_info`.
+    gini : float
+        The Gini impurity of the branches' known rows, weighted.
+    threshold : number, time, category or None
+        None for unordered categories, or if the column cannot be split.
+
+    Examples
+    --------
+    >>> import fasttree
+    >>> (rank,) = fasttree.rank_columns({"age": [22, 30, 50, 58]}, ["no", "no", "yes", "yes"])
+    >>> rank.gain, rank.threshold
+    (1.0, 40.0)
     """
 
     column: str
@@ -27,8 +49,8 @@ class ColumnRank:
     gain: float
     split_info: float
     gain_ratio: float
-    gini: float  # of the branches' known rows, weighted
-    threshold: Any  # None for categories, or if the column cannot be split
+    gini: float
+    threshold: Any
 
 
 def impurity_of(target: Target, criterion: str) -> float:

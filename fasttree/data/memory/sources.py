@@ -42,13 +42,13 @@ def open_source(X: Any) -> Source:
         return _from_matrix(X)
     if isinstance(X, Columns):
         return _from_columns(X)
-    if is_from("pandas", X, "DataFrame"):
+    if is_from(X, "pandas", "DataFrame"):
         return _from_pandas(X)
-    if is_from("polars", X, "DataFrame"):
+    if is_from(X, "polars", "DataFrame"):
         return _from_frame(X, X.columns, X.to_series)
-    if is_from("pyarrow", X, "Table", "RecordBatch"):
+    if is_from(X, "pyarrow", "Table", "RecordBatch"):
         return _source(X.num_rows, X.num_columns, X.column_names, X.column)
-    if is_from("scipy.sparse", X, "sparray", "spmatrix"):
+    if is_from(X, "scipy.sparse", "sparray", "spmatrix"):
         return _from_sparse(X)
     if isinstance(X, Mapping):
         return _from_mapping(X)
@@ -84,7 +84,7 @@ def without_unnamed_index(source: Source) -> Source:
 
 
 def is_lazy(X: Any) -> bool:
-    return is_from("dask.dataframe", X, "DataFrame")
+    return is_from(X, "dask.dataframe", "DataFrame")
 
 
 def as_vector(values: Any) -> Any:
@@ -132,7 +132,7 @@ def _from_matrix(X: np.ndarray) -> Source:
     _check_two_dimensions(X.shape)
     n_rows, n_columns = X.shape
     check_shape(n_rows, n_columns)
-    if is_from("numpy.ma", X, "MaskedArray"):
+    if is_from(X, "numpy.ma", "MaskedArray"):
         return Source(n_rows, n_columns, None, lambda index: X[:, index])
     X = np.asarray(X)
     if X.dtype.kind in "US":

@@ -35,7 +35,7 @@ class SparseRows(NamedTuple):
 
 def as_sparse_rows(X: Any, schema: Schema) -> SparseRows | None:
     """`X`, if it is a sparse matrix of plain numbers that conforms to `schema` as it stands."""
-    if not is_from("scipy.sparse", X, "sparray", "spmatrix") or X.shape[1:] != (len(schema.types),):
+    if not is_from(X, "scipy.sparse", "sparray", "spmatrix") or X.shape[1:] != (len(schema.types),):
         return None
     if schema.kinds.count(0) < len(schema.types) or X.dtype.kind not in "biuf":
         return None

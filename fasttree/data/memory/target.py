@@ -27,10 +27,10 @@ def one_column(y: Any, n_rows: int | None, label: str = "y") -> tuple[Any, str |
         raise ValueError(f"Fitting or scoring requires y to be passed, but the target {label} is None.")
     if isinstance(y, list | tuple | range):
         y = np.array(y, object) if len(y) and isinstance(y[0], list | tuple | np.ndarray) else as_vector(y)
-    elif is_from("pandas", y, "Series", "Index", "Categorical") or is_from("polars", y, "Series"):
+    elif is_from(y, "pandas", "Series", "Index", "Categorical") or is_from(y, "polars", "Series"):
         name = getattr(y, "name", None)
     elif not (
-        type(y) is np.ndarray or hasattr(y, "columns") or is_from("pyarrow", y, "Array", "ChunkedArray")
+        type(y) is np.ndarray or hasattr(y, "columns") or is_from(y, "pyarrow", "Array", "ChunkedArray")
     ):
         y = np.asanyarray(y)
     shape = getattr(y, "shape", None)

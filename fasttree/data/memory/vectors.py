@@ -7,7 +7,7 @@ import decimal
 import numbers
 import sys
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 
@@ -44,7 +44,7 @@ class Vector(NamedTuple):
         return self.cells < 0 if self.type.kind in CODED_KINDS else self.cells == BLANK_INTEGER
 
 
-def is_from(library: str, value: object, *class_names: str) -> bool:
+def is_from(value: object, library: str, *class_names: str) -> TypeGuard[Any]:
     """Whether `value` is of one of a library's classes, without importing the library."""
     module = sys.modules.get(library)
     return module is not None and isinstance(value, tuple(getattr(module, name) for name in class_names))
@@ -59,7 +59,7 @@ def read_vector(values: Any, label: str, mixed_as_text: bool = False) -> Vector:
 
 
 def _from_library(values: Any, label: str, mixed_as_text: bool) -> Vector:
-    if is_from("pandas", values, "Series", "Index", "Categorical"):
+    if is_from(values, "pandas", "Series", "Index", "Categorical"):
         if values.dtype.name == "category":
             coded = getattr(values, "array", values)
             return _from_dictionary(coded.codes, spell_all(np.asarray(coded.categories)), coded.ordered)
@@ -71,7 +71,7 @@ def _from_library(values: Any, label: str, mixed_as_text: bool) -> Vector:
             values = pa.array(values)
         else:
             values = np.asarray(values)
-    elif is_from("polars", values, "Series"):
+    elif is_from(values, "polars", "Series"):
         values = _out_of_polars(values)
     if isinstance(values, np.ndarray):
         return _from_numpy(values, label, mixed_as_text)
@@ -124,7 +124,7 @@ def _from_dictionary(codes: np.ndarray, entries: list[Any], ordered: bool, all_u
 
 
 def _from_numpy(array: np.ndarray, label: str, mixed_as_text: bool) -> Vector:
-    if is_from("numpy.ma", array, "MaskedArray"):
+    if is_from(array, "numpy.ma", "MaskedArray"):
         if array.dtype.kind not in "fmM":
             return _from_objects(np.array(array.tolist(), object), label, mixed_as_text)
         array = np.ma.filled(array, np.nan if array.dtype.kind == "f" else array.dtype.type("NaT"))
