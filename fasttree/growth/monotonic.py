@@ -10,7 +10,7 @@ from fasttree._kernels.growth.frontier import Frontier
 from fasttree._kernels.search.candidates import Candidates
 from fasttree.growth.extension import Extension
 from fasttree.growth.source import Source
-from fasttree.model.ragged import starts_of
+from fasttree.model.subtree import with_classes
 from fasttree.model.tree import Tree
 
 
@@ -45,10 +45,5 @@ class MonotonicBounds(Extension):
         clipped = shares != weights[:, 1] / totals
         weights[clipped] = (np.column_stack([1 - shares, shares]) * totals[:, None])[clipped]
         owners, classes = weights.nonzero()
-        return replace(
-            tree,
-            class_start=starts_of(np.bincount(leaves[owners], minlength=tree.n_nodes)),
-            class_index=classes.astype(np.int32),
-            class_weight=weights[owners, classes],
-            directions=self._directions,
-        )
+        recounted = with_classes(tree, leaves[owners], classes, weights[owners, classes])
+        return replace(recounted, directions=self._directions)

@@ -17,9 +17,9 @@ from fasttree.model.json_values import (
 )
 from fasttree.model.meaning import Meaning
 from fasttree.model.model import TreeModel
-from fasttree.model.splits import Splits
-from fasttree.model.tree import Tree
-from fasttree.model.validation import SPLIT_ARRAYS, TREE_ARRAYS, require, validated
+from fasttree.model.splits import SPLIT_ARRAYS, Splits
+from fasttree.model.tree import TREE_ARRAYS, Tree
+from fasttree.model.validation import require, validated
 
 _PLAIN_FIELDS = ("target_name", "criterion", "positive", "threshold")
 

@@ -2,14 +2,30 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from fasttree.model.ragged import take_runs
+from fasttree.model.ragged import join_fields, take_runs, take_values
 
 NO_COLUMN = -1  # a leaf
 OBLIQUE = -2  # a weighted sum of columns
+SPLIT_ARRAYS = {
+    "column": "int32",
+    "threshold": "float64",
+    "integer_threshold": "int64",
+    "below": "float64",
+    "above": "float64",
+    "flipped": "bool",
+    "category_start": "int64",
+    "category_code": "int32",
+    "category_branch": "int32",
+    "term_start": "int64",
+    "term_column": "int32",
+    "term_coefficient": "float64",
+    "term_fill": "float64",
+}
 
 
 @dataclass(frozen=True)
@@ -38,18 +54,22 @@ class Splits:
     def __len__(self) -> int:
         return len(self.column)
 
+    @staticmethod
+    def join(batches: Sequence[Splits]) -> Splits:
+        """The batches end to end."""
+        return Splits(**join_fields(batches, SPLIT_ARRAYS))
+
     def take(self, indices: np.ndarray, keep: np.ndarray | None = None) -> Splits:
         """The splits at `indices`; where `keep` is false, an empty one."""
-        keep = np.ones(len(indices), bool) if keep is None else keep
         category_start, categories = take_runs(self.category_start, indices, keep)
         term_start, terms = take_runs(self.term_start, indices, keep)
         return Splits(
-            column=np.where(keep, self.column[indices], NO_COLUMN),
-            threshold=np.where(keep, self.threshold[indices], 0),
-            integer_threshold=np.where(keep, self.integer_threshold[indices], 0),
-            below=np.where(keep, self.below[indices], 0),
-            above=np.where(keep, self.above[indices], 0),
-            flipped=keep & self.flipped[indices],
+            column=self.column[indices] if keep is None else np.where(keep, self.column[indices], NO_COLUMN),
+            threshold=take_values(self.threshold, indices, keep),
+            integer_threshold=take_values(self.integer_threshold, indices, keep),
+            below=take_values(self.below, indices, keep),
+            above=take_values(self.above, indices, keep),
+            flipped=take_values(self.flipped, indices, keep),
             category_start=category_start,
             category_code=self.category_code[categories],
             category_branch=self.category_branch[categories],

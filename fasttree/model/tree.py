@@ -19,6 +19,20 @@ from fasttree.model.splits import Splits
 
 SHARED = -1  # as a blank branch: the row takes every branch, in proportion to the children's weights
 _CELLS_AT_ONCE = 1 << 22
+TREE_ARRAYS = {
+    "n_children": "int32",
+    "multiway": "bool",
+    "blank_branch": "int32",
+    "saw_blanks": "bool",
+    "surrogate_start": "int64",
+    "n_rows": "int64",
+    "weight": "float64",
+    "impurity": "float64",
+    "value": "float64",
+    "class_start": "int64",
+    "class_index": "int32",
+    "class_weight": "float64",
+}
 
 
 @dataclass(frozen=True)
@@ -46,9 +60,7 @@ class Tree:
     class_start: np.ndarray  # int64: node `i` owns the slice start[i]:start[i + 1] of the next two
     class_index: np.ndarray  # int32, ascending within a leaf
     class_weight: np.ndarray  # float64
-    smoothing: float = (
-        0.0  # the weight, with its parent's class shares, that `class_shares` adds to each node
-    )
+    smoothing: float = 0.0  # `class_shares` adds this weight to each node, in its parent's class shares
     directions: np.ndarray | None = None  # int8 by column: monotonic constraints, which smoothing must keep
 
     @property

@@ -14,38 +14,9 @@ from fasttree.data.schema import ColumnType, Kind, Schema
 from fasttree.model.meaning import Meaning
 from fasttree.model.model import TreeModel
 from fasttree.model.ragged import owners_of
-from fasttree.model.splits import NO_COLUMN, OBLIQUE, Splits
-from fasttree.model.tree import SHARED, Tree
+from fasttree.model.splits import NO_COLUMN, OBLIQUE, SPLIT_ARRAYS, Splits
+from fasttree.model.tree import SHARED, TREE_ARRAYS, Tree
 
-SPLIT_ARRAYS = {
-    "column": "int32",
-    "threshold": "float64",
-    "integer_threshold": "int64",
-    "below": "float64",
-    "above": "float64",
-    "flipped": "bool",
-    "category_start": "int64",
-    "category_code": "int32",
-    "category_branch": "int32",
-    "term_start": "int64",
-    "term_column": "int32",
-    "term_coefficient": "float64",
-    "term_fill": "float64",
-}
-TREE_ARRAYS = {
-    "n_children": "int32",
-    "multiway": "bool",
-    "blank_branch": "int32",
-    "saw_blanks": "bool",
-    "surrogate_start": "int64",
-    "n_rows": "int64",
-    "weight": "float64",
-    "impurity": "float64",
-    "value": "float64",
-    "class_start": "int64",
-    "class_index": "int32",
-    "class_weight": "float64",
-}
 TIME_TYPES = [f"{scale}[{unit}]" for scale in ("datetime64", "timedelta64") for unit in TIME_UNITS]
 
 

@@ -18,10 +18,9 @@ from fasttree.model.records import (
     encode_tree,
 )
 from fasttree.model.rule_set import FULL_VOTE, RuleSet
-from fasttree.model.splits import Splits
+from fasttree.model.splits import SPLIT_ARRAYS, Splits
 from fasttree.model.tree import Tree
 from fasttree.model.validation import (
-    SPLIT_ARRAYS,
     check_arrays,
     check_meaning,
     check_runs,

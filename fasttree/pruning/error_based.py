@@ -14,8 +14,8 @@ from fasttree._kernels.pruning.raising import Pruner
 from fasttree.data.schema import Target
 from fasttree.growth.fragments import most_fragments
 from fasttree.growth.source import Source
-from fasttree.model.ragged import expand_runs, owners_of, starts_of, take_runs
-from fasttree.model.subtree import collapse
+from fasttree.model.ragged import expand_runs, starts_of
+from fasttree.model.subtree import collapse, take_nodes, with_classes
 from fasttree.model.tree import SHARED, Tree
 
 _C50_CONFIDENCES = (0, 0.001, 0.005, 0.01, 0.05, 0.1, 0.2, 0.4, 1)
@@ -92,34 +92,27 @@ def _scaled_costs(costs: np.ndarray | None, target: Target) -> tuple[np.ndarray,
 
 
 def _assemble(grown: Tree, nodes: np.ndarray, pairs: np.ndarray, shares: np.ndarray) -> Tree:
-    tests, inner = nodes["test"], nodes["n_children"] > 0
-    splits, n_pairs = grown.splits.take(tests, inner), nodes["n_pairs"] * inner
+    """The grown nodes that the pruner kept, with the branches and counts that it gave them."""
+    inner = nodes["n_children"] > 0
+    kept, n_pairs = take_nodes(grown, nodes["test"], inner), nodes["n_pairs"] * inner
     pairs = pairs[expand_runs(nodes["first_pair"], n_pairs)]
-    is_cut = inner & (n_pairs == 0) & (splits.threshold < np.inf)
-    surrogate_start, surrogates = take_runs(grown.surrogate_start, tests, inner)
-    n_shares = nodes["n_shares"] * ~inner
-    class_start, shares = starts_of(n_shares), shares[expand_runs(nodes["first_share"], n_shares)]
-    shares = shares[np.lexsort((shares["label"], owners_of(class_start)))]
-    return replace(
-        grown,
+    is_cut = inner & (n_pairs == 0) & (kept.splits.threshold < np.inf)
+    recounted = replace(
+        kept,
         n_children=nodes["n_children"].copy(),
         splits=replace(
-            splits,
-            below=np.where(is_cut, nodes["below"], splits.below),
-            above=np.where(is_cut, nodes["above"], splits.above),
+            kept.splits,
+            below=np.where(is_cut, nodes["below"], kept.splits.below),
+            above=np.where(is_cut, nodes["above"], kept.splits.above),
             category_start=starts_of(n_pairs),
             category_code=pairs["code"].copy(),
             category_branch=pairs["branch"].copy(),
         ),
-        multiway=grown.multiway[tests] & inner,
-        blank_branch=grown.blank_branch[tests] * inner,
-        saw_blanks=(grown.saw_blanks[tests] | (nodes["saw_blanks"] > 0)) & inner,
-        surrogate_start=surrogate_start,
-        surrogates=grown.surrogates.take(surrogates),
+        saw_blanks=kept.saw_blanks | ((nodes["saw_blanks"] > 0) & inner),
         n_rows=nodes["n_rows"].astype(np.int64),
         weight=nodes["weight"].copy(),
         impurity=nodes["impurity"].copy(),
-        class_start=class_start,
-        class_index=shares["label"].astype(np.int32),
-        class_weight=shares["weight"].copy(),
     )
+    n_shares = nodes["n_shares"] * ~inner
+    shares = shares[expand_runs(nodes["first_share"], n_shares)]
+    return with_classes(recounted, np.arange(len(nodes)).repeat(n_shares), shares["label"], shares["weight"])

@@ -128,3 +128,21 @@ def fence_shares(const int32_t[::1] parent, const int8_t[::1] directions, double
             for node in range(first, first + 2):
                 shares[node, 1] = min(max(shares[node, 1], fences[node, 0]), fences[node, 1])
                 shares[node, 0] = 1 - shares[node, 1]
+
+
+def level_order(
+    const int32_t[::1] n_children, const int64_t[::1] first_child, const int64_t[::1] stand_in, Py_ssize_t n_nodes
+):
+    """The `n_nodes` nodes below node 0, a level at a time. Each of the first nodes gives way to its `stand_in`."""
+    nodes = np.empty(n_nodes, np.int64)
+    cdef int64_t[::1] queue = nodes
+    cdef Py_ssize_t head = 0, tail = 1, first, child
+    queue[0] = stand_in[0]
+    with nogil:
+        while head < tail:
+            first = first_child[queue[head]]
+            for child in range(first, first + n_children[queue[head]]):
+                queue[tail] = stand_in[child] if child < stand_in.shape[0] else child
+                tail += 1
+            head += 1
+    return nodes[:tail]
