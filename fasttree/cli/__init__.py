@@ -27,7 +27,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with _warnings_as_notes(), _unwinding_when_terminated():
             # Importing only the chosen command keeps Arrow out of --help.
-            importlib.import_module(f"fasttree.cli.{arguments.command}").run(arguments)
+            importlib.import_module(f"fasttree.cli.commands.{arguments.command}").run(arguments)
             sys.stdout.flush()
     except BrokenPipeError:  # the reader, such as head, has all that it wants
         drop_unwritten(sys.stdout)

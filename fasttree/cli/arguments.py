@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import fasttree
 from fasttree.cli.parameters import ALGORITHMS, HELP, add_parameter_flags, split_list
-from fasttree.data.files.options import DATE_ORDERS, FileOptions
+from fasttree.data.file_options import DATE_ORDERS, FileOptions
 
 SHOW_FORMATS = ("text", "rules", "sql", "dot", "svg", "png", "html")
 _DATA_HELP = "a CSV, Parquet, .xlsx, JSON Lines or ARFF file, perhaps compressed; a folder; or - for a pipe"

@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from fasttree.cli.identifiers import IDENTIFIER_NAME
 from fasttree.cli.summary import Summary
+from fasttree.data.file_options import quoted
 from fasttree.data.files.batches import Batch
-from fasttree.data.files.options import quoted
 from fasttree.data.memory.columns import conform
 from fasttree.data.memory.conversion import as_categories
 from fasttree.data.memory.vectors import Vector, read_vector

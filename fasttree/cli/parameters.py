@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 import fasttree
-from fasttree.data.files.options import quoted
+from fasttree.data.file_options import quoted
 from fasttree.estimators.protocol import parameter_defaults
 
 _CLASS_NAMES = {

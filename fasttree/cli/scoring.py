@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fasttree.cli.training import check_weights
+from fasttree.data.file_options import FileOptions, note, quoted
 from fasttree.data.files.batches import Batch, read_batches
-from fasttree.data.files.options import FileOptions, note, quoted
 from fasttree.data.files.source import Source
 from fasttree.data.limits import LARGEST
 from fasttree.data.memory.categories import match_categories

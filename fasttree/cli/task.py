@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 import fasttree
-from fasttree.data.files.options import quoted
+from fasttree.data.file_options import quoted
 from fasttree.data.memory.target import read_classes
 
 MOST_NUMERIC_CLASSES = 20

@@ -13,11 +13,11 @@ import pyarrow.compute as pc
 from fasttree.cli.arguments import file_options
 from fasttree.cli.identifiers import why_identifier
 from fasttree.cli.task import TaskWish, is_numeric, settle_task
-from fasttree.data.files.names import find_name
-from fasttree.data.files.options import quoted
+from fasttree.data.file_options import quoted
 from fasttree.data.files.source import Source
 from fasttree.data.files.whole import Roles, read_whole
-from fasttree.data.kinds.arrays import first_true, number_array
+from fasttree.data.kinds.arrays import columns_by_name, first_true, number_array
+from fasttree.data.names import find_name
 from fasttree.data.threads import map_on_threads
 
 _ROWS_SAMPLED = 5000
@@ -47,10 +47,8 @@ def file_roles(arguments: argparse.Namespace) -> Roles:
     group, time = getattr(arguments, "group", None), getattr(arguments, "time", None)
     needed = {name.casefold() for name in (group, time) if name}
     ignore = [name for name in arguments.ignore if name.casefold() not in needed]
-    categorical, use = (
-        [*arguments.categorical, *filter(None, [group])],
-        [*arguments.use, *filter(None, [time, arguments.weight])],
-    )
+    categorical = [*arguments.categorical, *filter(None, [group])]
+    use = [*arguments.use, *filter(None, [time, arguments.weight])]
     return Roles(arguments.target, categorical, ignore, arguments.numeric, use)
 
 
@@ -75,21 +73,19 @@ def training_data(
     """Cells are read only in the columns that flags name, and the `suspects`, which may be identifiers."""
     target, names = str(roles.target), table.column_names
     special = {
-        role: names[find_name(name, names, file_name)]
+        role: find_name(name, names, file_name)
         for role in ("weight", *_LINKS)
         if (name := getattr(arguments, role, None)) is not None
     }
     for role in (role for role, name in special.items() if name == target):
         raise ValueError(f"Column {quoted(target)} cannot be both the target and the {role}.")
     weight, time = special.get("weight"), special.get("time")
-    used = {names[find_name(name, names, file_name)] for name in arguments.use}
+    used = {find_name(name, names, file_name) for name in arguments.use}
     links = {
         special[role]: why for role, why in _LINKS.items() if role in special and special[role] not in used
     }
     columns = {
-        name: column
-        for name, column in zip(names, table.columns, strict=True)
-        if name not in (target, weight, *links)
+        name: each for name, each in columns_by_name(table).items() if name not in (target, weight, *links)
     }
     wanted = {*roles.categorical, *roles.numeric, *used}
     identifiers = {

@@ -17,8 +17,8 @@ import pyarrow.compute as pc
 from dask import delayed
 from distributed import Future
 
+from fasttree.data.file_options import FileOptions
 from fasttree.data.files.layout import NoRowsError
-from fasttree.data.files.options import FileOptions
 from fasttree.data.files.reader import merged_layout
 from fasttree.data.files.source import open_source
 from fasttree.data.files.whole import Roles, Whole, parse_whole

@@ -3,18 +3,17 @@
 import csv
 import gzip
 import inspect
-import io
 import json
 import os
 import re
 import shlex
+import shutil
 import signal
 import sqlite3
 import subprocess
 import sys
 import time
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -23,7 +22,6 @@ import pytest
 from wcwidth import wcswidth
 
 import fasttree
-from fasttree.cli import main
 from fasttree.data.files import delimited
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -40,43 +38,15 @@ LOANS = [
 ]
 
 
-class Result(NamedTuple):
-    status: int
-    out: str
-    err: str
-
-    @property
-    def rows(self):
-        assert self.status == 0, self.err
-        return list(csv.DictReader(io.StringIO(self.out, newline="")))
-
-    @property
-    def predictions(self):
-        return [row["prediction"] for row in self.rows]
-
-
 def write(name, header, rows):
     with open(name, "w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([header.split(","), *rows])
 
 
-@pytest.fixture
-def run(capsys, tmp_path, monkeypatch, examples):
-    """Run a command in a folder that holds loans.csv and the examples."""
-    monkeypatch.chdir(tmp_path)
-    write("loans.csv", "id,zip,income,unused,repaid", LOANS)
-    Path("examples").mkdir()
-    for table in examples.glob("*.csv"):
-        Path("examples", table.name).write_bytes(table.read_bytes())
-
-    def run(line):
-        try:
-            status = main(shlex.split(line))
-        except SystemExit as stop:
-            status = stop.code
-        return Result(status, *capsys.readouterr())
-
-    return run
+@pytest.fixture(autouse=True)
+def tables(tmp_path, examples):
+    write(tmp_path / "loans.csv", "id,zip,income,unused,repaid", LOANS)
+    shutil.copytree(examples, tmp_path / "examples", ignore=shutil.ignore_patterns("*.md"))
 
 
 @pytest.fixture

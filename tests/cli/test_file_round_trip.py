@@ -11,7 +11,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from fasttree.cli import main
 from fasttree.data.files import delimited, typed
 from tests.data.test_file_formats import workbook, zipped
 
@@ -90,27 +89,16 @@ WRITERS = {
 
 
 @pytest.fixture(autouse=True)
-def small_batches(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def small_batches(monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 200)
     monkeypatch.setattr(delimited, "_BLOCK_BYTES_PER_COLUMN", 1)
     monkeypatch.setattr(typed, "_ROWS_AT_ONCE", 25)
 
 
-@pytest.fixture
-def run(capsys):
-    def run(line):
-        status, printed = main(line.split()), capsys.readouterr()
-        assert status == 0, printed.err
-        return json.loads(printed.out) if "--json" in line else printed
-
-    return run
-
-
 @pytest.mark.parametrize("flag", ["--use", "--categorical"])
 @pytest.mark.parametrize("file_format", WRITERS)
 @pytest.mark.parametrize("kind", COLUMNS)
-def test_a_model_scores_on_its_own_file_what_fit_said(run, kind, file_format, flag):
+def test_a_model_scores_on_its_own_file_what_fit_said(succeed, kind, file_format, flag):
     arrow_type, value_of = COLUMNS[kind]
     random = np.random.default_rng([list(COLUMNS).index(kind), list(WRITERS).index(file_format)])
     labels = random.permutation(list("ab" * 8)).tolist()
@@ -120,8 +108,8 @@ def test_a_model_scores_on_its_own_file_what_fit_said(run, kind, file_format, fl
 
     # A full tree answers each value with its commonest class, so no two values may be merged.
     best = sum(max(rows.count((x, y)) for y in "ab") for x in {x for x, _ in rows if x is not None})
-    fitted = run(f"fit data --target y {flag} x --prune none --test data --json -o model.json")
-    accuracy = run("evaluate model.json data --json")["accuracy"]
+    fitted = succeed(f"fit data --target y {flag} x --prune none --test data --json -o model.json").record
+    accuracy = succeed("evaluate model.json data --json").record["accuracy"]
     assert accuracy == fitted["test"]["accuracy"] == fitted["scores"]["measures"]["accuracy"]
     assert round(accuracy * len(rows)) in (best, best + 1)
 
@@ -130,33 +118,34 @@ def test_a_model_scores_on_its_own_file_what_fit_said(run, kind, file_format, fl
     "kind", ["whole", "float32", "float64", "decimal", "truth", "date", "time", "duration"]
 )
 @pytest.mark.parametrize("file_format", ["csv", "workbook", "json lines", "parquet"])
-def test_any_column_can_be_the_classes(run, kind, file_format):
+def test_any_column_can_be_the_classes(succeed, kind, file_format):
     arrow_type, value_of = COLUMNS[kind]
     WRITERS[file_format]([(value_of(n), "ab"[n % 2]) for n in [1, 2] * 5], arrow_type)
     for flag in ["--categorical x", *["--task classification"] * (kind not in ("date", "time", "duration"))]:
-        run(f"fit data --target x {flag} --prune none -o model.json")
-        assert run("evaluate model.json data --json")["accuracy"] == 1
+        succeed(f"fit data --target x {flag} --prune none -o model.json")
+        assert succeed("evaluate model.json data --json").record["accuracy"] == 1
 
 
-def test_every_command_leaves_out_totals_and_row_labels(run):
+def test_every_command_leaves_out_totals_and_row_labels(succeed):
     rows = "".join(f'{n * 7 % 40},shop,"${n * 100:,}",{"ab"[n > 20]}\n' for n in range(40))
     Path("data").write_text(f',name,amount,y\n{rows},Total,"$78,000",a\n')
-    fitted = run("fit data --target y --test data --json -o model.json")
+    fitted = succeed("fit data --target y --test data --json -o model.json").record
     assert (fitted["rows"], fitted["test"]["accuracy"], list(fitted["columns_left_out"])) == (40, 1, ["c1"])
-    assert "on 40 rows" in run("evaluate model.json data").out
-    assert len(run("predict model.json data").out.split()) == 41
-    assert run("fit data --target y --use c1 --json")["columns_left_out"] == {}
+    assert "on 40 rows" in succeed("evaluate model.json data").out
+    assert len(succeed("predict model.json data").out.split()) == 41
+    assert succeed("fit data --target y --use c1 --json").record["columns_left_out"] == {}
 
 
-def test_a_stored_index_is_left_out_with_a_note(run):
+def test_a_stored_index_is_left_out_with_a_note(succeed):
     pandas = pytest.importorskip("pandas")
     pandas.DataFrame({"x": [1, 2, 3], "y": list("aba")}, index=[7, 2, 5]).to_parquet("data")
-    assert "'__index_level_0__' is left out" in run("rank data --target y").err
+    assert "'__index_level_0__' is left out" in succeed("rank data --target y").err
 
 
-def test_a_late_decimal_mark_is_not_read_in_two_ways(run, capsys):
+def test_a_late_decimal_mark_is_not_read_in_two_ways(run, succeed):
     write_delimited([(f"{n}.125", "ab"[n > 30]) for n in range(1, 300)] + [("1.234.567", "b")], "\t")
-    run("fit data --target y -o model.json")
-    assert main(["evaluate", "model.json", "data"]) == 2
-    assert "'1.234.567' in row 300" in capsys.readouterr().err
-    assert run("evaluate model.json data --decimal , --json")["accuracy"] == 1
+    succeed("fit data --target y -o model.json")
+    status, _, error = run("evaluate model.json data")
+    assert status == 2
+    assert "'1.234.567' in row 300" in error
+    assert succeed("evaluate model.json data --decimal , --json").record["accuracy"] == 1

@@ -1,7 +1,5 @@
 """What the command says about the made-up files in inputs/, each of which could mislead it."""
 
-import json
-import shlex
 import shutil
 import sqlite3
 from pathlib import Path
@@ -12,61 +10,51 @@ import pytest
 from sklearn import datasets, metrics
 
 import fasttree
-from fasttree.cli import main
 
 
-@pytest.fixture
-def run(capsys, tmp_path, monkeypatch):
-    """Run a command that must succeed, beside the inputs. It returns the output and the notes."""
+@pytest.fixture(autouse=True)
+def inputs(tmp_path):
     shutil.copytree(Path(__file__).parents[1] / "inputs", tmp_path, dirs_exist_ok=True)
-    monkeypatch.chdir(tmp_path)
-
-    def run(line):
-        status, printed = main(shlex.split(line)), capsys.readouterr()
-        assert status == 0, printed.err
-        return json.loads(printed.out) if "--json" in line else printed.out, printed.err
-
-    return run
 
 
-def test_a_value_inside_a_gap_follows_the_printed_threshold(run):
-    assert "hours <= 18: fail" in run("fit threshold_gap.csv --target result -o model.json")[0]
+def test_a_value_inside_a_gap_follows_the_printed_threshold(succeed):
+    assert "hours <= 18: fail" in succeed("fit threshold_gap.csv --target result -o model.json").out
     hours = pd.read_csv("threshold_gap_new.csv")["hours"]
-    run("predict model.json threshold_gap_new.csv -o answers.csv")
+    succeed("predict model.json threshold_gap_new.csv -o answers.csv")
     assert list(pd.read_csv("answers.csv")["prediction"]) == list(np.where(hours <= 18, "fail", "pass"))
 
 
-def test_a_rare_class_from_the_file_to_a_probability_in_sql(run):
-    screen, _ = run("fit rare_class.csv --target injury -o model.json")
+def test_a_rare_class_from_the_file_to_a_probability_in_sql(succeed):
+    screen = succeed("fit rare_class.csv --target injury -o model.json").out
     assert "(300 rows, 95%; hurt 5%)" in screen
     assert "(100 rows, 65%; hurt 35%)" in screen
     assert "--threshold 0.125" in screen
-    assert "lift 2.8" in run("show model.json --format rules --by-lift")[0].splitlines()[0]
+    assert "lift 2.8" in succeed("show model.json --format rules --by-lift").out.splitlines()[0]
 
     table = pd.read_csv("rare_class.csv")
     with sqlite3.connect(":memory:") as database:
         table.to_sql("shifts", database)
-        expression, _ = run("show model.json --format sql --sql-output probability")
+        expression = succeed("show model.json --format sql --sql-output probability").out
         risks = pd.read_sql(f"SELECT {expression} AS risk FROM shifts", database)["risk"]
     np.testing.assert_allclose(risks, np.where(table["night_shift"] == "yes", 0.35, 0.05), atol=0.005)
     np.testing.assert_allclose(risks, fasttree.load("model.json").predict_proba(table[["night_shift"]])[:, 0])
 
-    scores, _ = run("evaluate model.json rare_class.csv --threshold 0.12 --json")
+    scores = succeed("evaluate model.json rare_class.csv --threshold 0.12 --json").record
     assert (scores["precision"], scores["recall"]) == pytest.approx((0.35, 0.7))
 
 
 @pytest.mark.parametrize("positive", ["yes", "no"])
 @pytest.mark.parametrize("weight", ["", "--weight w"])
-def test_scores_are_scikit_learns(run, positive, weight):
+def test_scores_are_scikit_learns(succeed, positive, weight):
     rng = np.random.default_rng(0)
     for name in ("train", "test"):
         table = pd.DataFrame({"x": rng.normal(size=500), "w": rng.uniform(0, 3, 500)})
         table["y"] = np.where(table["x"] + rng.normal(size=500) > 1, "yes", "no")
         table.to_csv(f"{name}.csv", index=False)
     flags = weight or "--ignore w"
-    fitted, _ = run(
+    fitted = succeed(
         f"fit train.csv --target y --test test.csv --positive {positive} {flags} -o m.json --json"
-    )
+    ).record
     model, weights = fasttree.load("m.json"), table["w"] if weight else None
     risks = model.predict_proba(table[["x"]])[:, ["no", "yes"].index(positive)]
     oracles = {
@@ -74,89 +62,95 @@ def test_scores_are_scikit_learns(run, positive, weight):
         "auc": metrics.roc_auc_score,
         "average_precision": metrics.average_precision_score,
     }
-    for scores in (fitted["test"], run("evaluate m.json test.csv --json")[0]):
+    for scores in (fitted["test"], succeed("evaluate m.json test.csv --json").record):
         assert scores.get("weighted", False) == bool(weight)
         assert scores["accuracy"] == pytest.approx(model.score(table[["x"]], table["y"], weights))
         for name, oracle in oracles.items():
             assert scores[name] == pytest.approx(oracle(table["y"] == positive, risks, sample_weight=weights))
 
 
-def test_class_weights_hide_neither_the_real_share_nor_the_baseline(run):
-    screen, _ = run("fit balanced_weights.csv --target y --class-weight balanced")
+def test_class_weights_hide_neither_the_real_share_nor_the_baseline(succeed):
+    screen = succeed("fit balanced_weights.csv --target y --class-weight balanced").out
     assert "bad (30 rows, 33%; weighted 81%)" in screen
     assert "scores 50.0%" in screen
 
 
-def test_copied_rows_earn_nothing(run):
-    fitted, notes = run("fit duplicate_rows.csv --target y --json")
+def test_copied_rows_earn_nothing(succeed):
+    result = succeed("fit duplicate_rows.csv --target y --json")
+    fitted, notes = result.record, result.err
     assert fitted["score"]["value"] < 0.6
     assert "150 of the 300 rows are copies" in notes
 
 
 @pytest.mark.parametrize("flags", ["", "--ignore patient"])
-def test_repeated_patients_are_noticed_and_can_be_grouped(run, flags):
-    assert "--group patient" in run(f"fit repeated_patients.csv --target ill {flags}")[1]
-    fitted, notes = run(f"fit repeated_patients.csv --target ill --group patient {flags} --json")
+def test_repeated_patients_are_noticed_and_can_be_grouped(succeed, flags):
+    assert "--group patient" in succeed(f"fit repeated_patients.csv --target ill {flags}").err
+    result = succeed(f"fit repeated_patients.csv --target ill --group patient {flags} --json")
+    fitted, notes = result.record, result.err
     assert fitted["score"]["value"] < 0.7
     assert [column["name"] for column in fitted["columns"]] == ["height", "pulse"]
     assert "--group" not in notes
     assert fitted["leaves"] == 1
     for name, baseline in fitted["scores"]["baselines"].items():
         assert fitted["scores"]["measures"][name] == pytest.approx(baseline)
-    assert "--prune cv" in run("fit repeated_patients.csv --target ill --group patient --algorithm c45")[1]
+    assert (
+        "--prune cv" in succeed("fit repeated_patients.csv --target ill --group patient --algorithm c45").err
+    )
 
 
-def test_a_series_is_noticed_and_can_be_scored_on_later_rows(run):
-    fitted, notes = run("fit time_series.csv --target sales --json")
+def test_a_series_is_noticed_and_can_be_scored_on_later_rows(succeed):
+    result = succeed("fit time_series.csv --target sales --json")
+    fitted, notes = result.record, result.err
     assert "--time day" in notes
-    later, notes = run("fit time_series.csv --target sales --time day --use day --json")
+    result = succeed("fit time_series.csv --target sales --time day --use day --json")
+    later, notes = result.record, result.err
     assert later["score"]["value"] > 4 * fitted["score"]["value"]
     assert notes == ""
-    one_leaf, _ = run("fit time_series.csv --target sales --time day --json")
+    one_leaf = succeed("fit time_series.csv --target sales --time day --json").record
     assert one_leaf["columns"] == []
     assert one_leaf["score"]["value"] == pytest.approx(one_leaf["score"]["baseline"])
 
 
-def test_a_test_file_of_training_rows_is_noticed(run):
-    _, notes = run("fit overlap_train.csv --target y --test overlap_test.csv")
+def test_a_test_file_of_training_rows_is_noticed(succeed):
+    notes = succeed("fit overlap_train.csv --target y --test overlap_test.csv").err
     assert "100% of the rows of overlap_test.csv are copies" in notes
 
 
-def test_a_column_that_gives_the_target_away_is_noticed(run):
+def test_a_column_that_gives_the_target_away_is_noticed(succeed):
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"age": rng.normal(size=200), "left": rng.choice(["yes", "no"], 200)})
     table.assign(refund=(table["left"] == "yes") * rng.uniform(1, 9, 200)).to_csv("churn.csv", index=False)
-    assert "--ignore refund" in run("fit churn.csv --target left")[1]
+    assert "--ignore refund" in succeed("fit churn.csv --target left").err
 
 
-def test_scales_and_counts_are_quantities_and_digits_are_classes(run):
-    assert run("fit grades_as_classes.csv --target grade --json")[0]["task"] == "regression"
+def test_scales_and_counts_are_quantities_and_digits_are_classes(succeed):
+    assert succeed("fit grades_as_classes.csv --target grade --json").record["task"] == "regression"
     datasets.load_digits(as_frame=True).frame.to_csv("digits.csv", index=False)
-    assert run("fit digits.csv --target target --json")[0]["task"] == "classification"
+    assert succeed("fit digits.csv --target target --json").record["task"] == "classification"
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"x": rng.random(500)})
     table["n"] = rng.poisson(1 + 4 * table["x"]).clip(max=9)
     table.to_csv("counts.csv", index=False)
-    assert run("fit counts.csv --target n --json")[0]["task"] == "regression"
+    assert succeed("fit counts.csv --target n --json").record["task"] == "regression"
 
-    run("fit counts.csv --target n --criterion poisson -o model.json")
+    succeed("fit counts.csv --target n --criterion poisson -o model.json")
     expected = metrics.mean_poisson_deviance(table["n"], fasttree.load("model.json").predict(table[["x"]]))
-    assert run("evaluate model.json counts.csv --json")[0]["deviance"] == pytest.approx(expected)
+    assert succeed("evaluate model.json counts.csv --json").record["deviance"] == pytest.approx(expected)
 
 
-def test_the_advice_on_one_leaf_works(run):
-    assert "--algorithm cart" in run("fit xor_c45.csv --target y --algorithm c45")[0]
-    assert run("fit xor_c45.csv --target y --algorithm cart --json")[0]["score"]["value"] == 1
-    assert "--prune none" in run("fit overlap_train.csv --target y")[0]
-    assert run("fit overlap_train.csv --target y --prune none --json")[0]["leaves"] > 1
+def test_the_advice_on_one_leaf_works(succeed):
+    assert "--algorithm cart" in succeed("fit xor_c45.csv --target y --algorithm c45").out
+    assert succeed("fit xor_c45.csv --target y --algorithm cart --json").record["score"]["value"] == 1
+    assert "--prune none" in succeed("fit overlap_train.csv --target y").out
+    assert succeed("fit overlap_train.csv --target y --prune none --json").record["leaves"] > 1
 
 
-def test_clean_tables_get_no_note(run, shared):
+def test_clean_tables_get_no_note(succeed, shared):
     paths = [*shared.glob("reference/*.csv"), *shared.glob("[nl]*/*.csv.gz")]
     noted = [
         path.name
         for path in paths
         if "folds" not in path.name
-        and run(f"fit {path} --target '{pd.read_csv(path, nrows=0).columns[-1]}'")[1]
+        and succeed(f"fit {path} --target '{pd.read_csv(path, nrows=0).columns[-1]}'").err
     ]
     assert noted == ["occupancy.csv.gz"]  # whose sensors repeat their readings from minute to minute

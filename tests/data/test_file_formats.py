@@ -18,7 +18,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from fasttree import read_table
-from fasttree.data.files.options import FileNote
+from fasttree.data.file_options import FileNote
 from tests.data.test_files import CELLS, CLEAN, column, read
 
 pytestmark = pytest.mark.filterwarnings("error")

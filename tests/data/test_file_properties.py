@@ -13,9 +13,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fasttree import read_table
+from fasttree.data.file_options import FileNote
 from fasttree.data.files import delimited
 from fasttree.data.files.layout import NoRowsError
-from fasttree.data.files.options import FileNote
 
 cases = settings(max_examples=100 * int(os.environ.get("FASTTREE_FUZZ", "1")))
 

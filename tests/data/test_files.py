@@ -13,8 +13,8 @@ import pyarrow.parquet
 import pytest
 
 from fasttree import read_table
+from fasttree.data.file_options import FileNote
 from fasttree.data.files import blocks, delimited
-from fasttree.data.files.options import FileNote
 
 pytestmark = pytest.mark.filterwarnings("error")
 

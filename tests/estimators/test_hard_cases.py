@@ -16,6 +16,7 @@ import pytest
 
 import fasttree
 from fasttree import C45Classifier, CARTClassifier, CARTRegressor, ID3Classifier
+from tests.oracles.tables import CLOSE_OR_EXTREME_PAIRS
 
 CLASSIFIERS = {
     "cart": CARTClassifier,
@@ -47,23 +48,7 @@ def reloaded(model, tmp_path):
 
 
 @every_estimator
-@pytest.mark.parametrize(
-    "pair",
-    [
-        (16777216, 16777217),
-        (1_700_000_000, 1_700_000_001),
-        (1e-9, 2e-9),
-        (2**62, 2**62 + 1),
-        (-(2**63) + 1, 2**63 - 1),
-        (0.1, float(np.nextafter(0.1, 1))),
-        (0.0, 5e-324),
-        (-1e308, 1e308),
-        (1e308, 1.7e308),
-        (1e308, np.inf),
-        (-np.inf, np.inf),
-    ],
-    ids=str,
-)
+@pytest.mark.parametrize("pair", CLOSE_OR_EXTREME_PAIRS, ids=str)
 def test_neighbouring_and_extreme_values_are_parted(estimator, pair, tmp_path):
     X, y = {"x": [*pair] * 4}, [0, 1] * 4
     model = estimator().fit(X, y)

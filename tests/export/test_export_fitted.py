@@ -10,6 +10,7 @@ from sklearn.datasets import load_diabetes, load_wine
 
 import fasttree
 from tests.oracles.databases import open_database
+from tests.oracles.tables import CLOSE_OR_EXTREME_PAIRS, JOBS, TYPES, people
 
 LEARNERS = {
     "learned": lambda: fasttree.CARTClassifier(),
@@ -19,18 +20,6 @@ LEARNERS = {
     "id3": lambda: fasttree.ID3Classifier(max_depth=4),
     "c45": lambda: fasttree.C45Classifier(),
 }
-TYPES = {"age": "DOUBLE PRECISION", "income": "DOUBLE PRECISION", "job": "TEXT", "owner": "BOOLEAN"}
-JOBS = ["O'Brien", "a,b", '"q"', "<script>", "=1+1", "50%", "青绿"]
-
-
-def people(seed, blank_share, jobs=JOBS, n_rows=200):
-    rng = np.random.default_rng(seed)
-    age, income = rng.integers(18, 70, n_rows).astype(float), rng.lognormal(10, 1, n_rows)
-    job, owner = rng.integers(len(jobs), size=n_rows), age + rng.normal(0, 10, n_rows) > 45
-    cells = age, income, np.array(jobs)[job], owner
-    columns = [pa.array(column, mask=rng.random(n_rows) < blank_share) for column in cells]
-    labels = np.digitize(age / 20 + job % 3 + (income > 3e4) + rng.normal(0, 0.4, n_rows), [3, 4.5])
-    return pa.table(columns, names=list(TYPES)), np.array(["a", "b", "c"])[labels]
 
 
 @pytest.mark.parametrize("dialect", ["sqlite", "duckdb", "postgres"])
@@ -47,20 +36,7 @@ def test_sql_equals_predict(dialect):
             assert database.evaluate(model.to_sql(dialect), TYPES, rows) == pytest.approx(model.predict(new))
 
 
-@pytest.mark.parametrize(
-    "pair",
-    [
-        (16777216, 16777217),
-        (1_700_000_000, 1_700_000_001),
-        (1e-9, 2e-9),
-        (2**62, 2**62 + 1),
-        (1.0, math.nextafter(1, 2)),
-        (-1e308, 1e308),
-        (-math.inf, math.inf),
-        (-math.inf, 0.0),
-        (0.0, math.inf),
-    ],
-)
+@pytest.mark.parametrize("pair", CLOSE_OR_EXTREME_PAIRS, ids=str)
 def test_close_and_extreme_values_stay_apart_in_sql_and_rules(pair):
     model = fasttree.CARTClassifier().fit(pa.table({"x": pair}), ["a", "b"])
     with open_database("sqlite") as database:

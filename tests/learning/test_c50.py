@@ -20,8 +20,8 @@ from fasttree.cli import main
 from fasttree.learning.c50 import drafts
 from fasttree.model.file import write_model_file
 from fasttree.model.validation import validated
-from tests.export.test_export_fitted import JOBS, TYPES, people
 from tests.oracles.databases import open_database
+from tests.oracles.tables import JOBS, TYPES, people
 
 KINDS = {"tree": {}, "rules": {"rules": True}, "boosted": {"trials": 5}, "both": {"trials": 5, "rules": True}}
 each_kind = pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from fasttree.data.file_options import FileOptions
 from fasttree.data.files.layout import Request
-from fasttree.data.files.names import NameIndex, find_name, listed, suggest_names
-from fasttree.data.files.options import FileOptions
 from fasttree.data.files.reader import Reader
 from fasttree.data.files.source import Source
 from fasttree.data.files.whole import STORED_INDEX
 from fasttree.data.kinds.profile import DECIMAL, TEXT, WHOLE
 from fasttree.data.kinds.written import NUMBERS, TIMES, Cells, ColumnReader, as_text
+from fasttree.data.names import NameIndex, find_name, listed, suggest_names
 from fasttree.data.schema import NUMBER, ColumnType, Kind, Schema
 
 _PARSED_AS = {Kind.NUMBER: DECIMAL, Kind.INTEGER: WHOLE}
@@ -41,25 +41,22 @@ def read_batches(
     """The file's rows in order, with the `needed` ones of the schema's columns or else all that it has."""
     reader = Reader(source, options, [*(schema.names or ()), *(target or ())[:1]])
     names, written, unnamed, decimal = reader.layout
-    spare = [name for name in names[:0:-1] if name in unnamed] + [
-        name for name in names[:1] if name in unnamed
-    ]
+    spare = [name for name in reversed(names) if name in unnamed]
     spare = spare[: max(0, len(names) - len(schema.types) - bool(target))] if schema.names is None else []
     names = [name for name in names if name not in spare and not STORED_INDEX.fullmatch(name)]
-    target_name = None if target is None else names[find_name(target[0], names, source.name)]
+    target_name = None if target is None else find_name(target[0], names, source.name)
     present = _find_columns(
         schema, needed or (), [name for name in names if name != target_name], source.name
     )
     found = present if needed is None else {column: present[column] for column in needed}
-    kept = [names[find_name(name, names, source.name)] for name in keep]
+    kept = [find_name(name, names, source.name) for name in keep]
     wanted = {name: schema.types[column] for column, name in found.items()}
     if target is not None:
         wanted[str(target_name)] = target[1]
-    if weight_name := (weight and (place := NameIndex(names).find(weight)) is not None and names[place]):
+    if weight_name := weight and NameIndex(names).find(weight):
         wanted.setdefault(weight_name, NUMBER)
-    types = {name: _PARSED_AS.get(each.kind, TEXT) for name, each in wanted.items()} | dict.fromkeys(
-        kept, TEXT
-    )
+    types = {name: _PARSED_AS.get(each.kind, TEXT) for name, each in wanted.items()}
+    types |= dict.fromkeys(kept, TEXT)
     # A row of bare separators is padding if it would have had an identifier or a target. Otherwise it is
     # a row whose values are all blank, and leaving it out would shift the answers of the rows below.
     request = Request(types, n_threads, keep_blank_rows=set(names) - unnamed <= set(present.values()))
@@ -112,12 +109,11 @@ def _find_columns(
             )
         return dict(enumerate(names))
     index = NameIndex(names)
-    positions = {column: index.find(name) for column, name in enumerate(schema.names)}
     taken = set(schema.names)
     found = {
-        column: names[position]
-        for column, position in positions.items()
-        if position is not None and (names[position] == schema.names[column] or names[position] not in taken)
+        column: match
+        for column, name in enumerate(schema.names)
+        if (match := index.find(name)) is not None and (match == name or match not in taken)
     }
     absent = [schema.names[column] for column in needed if column not in found]
     if absent:

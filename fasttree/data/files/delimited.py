@@ -13,9 +13,9 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from fasttree._kernels.core.csv_bytes import may_hold_codes, whole_rows
+from fasttree.data.file_options import FileOptions, quoted
 from fasttree.data.files.blocks import Block, check_utf8, read_blocks
 from fasttree.data.files.layout import Request
-from fasttree.data.files.options import FileOptions, quoted
 from fasttree.data.files.separators import find_text_layout
 from fasttree.data.files.source import File
 from fasttree.data.kinds.arrays import blank_where, is_one_of, matches

@@ -8,10 +8,10 @@ from collections.abc import Collection, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
-from fasttree.data.files.names import check_distinct, listed
-from fasttree.data.files.options import FileOptions
+from fasttree.data.file_options import FileOptions
 from fasttree.data.kinds.numbers import UNSIGNED
 from fasttree.data.kinds.times import LOOKS_LIKE_TIME
+from fasttree.data.names import check_distinct, listed
 
 ROWS_JUDGED = 200
 _FEWEST_LINES = 8
@@ -76,6 +76,10 @@ def find_header(
     if not any(names[width:]) and not any(any(row.cells[len(names) :]) for row in body):
         names = (names + [""] * width)[:width]  # they differ only by empty cells at the end
     return names, first + 1
+
+
+def first_data_line(rows: Sequence[Row], n_above: int, options: FileOptions) -> int:
+    return rows[n_above].first_line if options.header is False else rows[n_above - 1].next_line
 
 
 def written_layout(header: Sequence[str], decimal: str | None, file_name: str) -> Layout:

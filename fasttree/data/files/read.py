@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable
 from typing import IO, TYPE_CHECKING, Any
 
-from fasttree.data.files.options import FileOptions, note
+from fasttree.data.file_options import FileOptions, note
 from fasttree.data.threads import count_threads
 
 if TYPE_CHECKING:

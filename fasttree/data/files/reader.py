@@ -13,10 +13,10 @@ from urllib.parse import unquote
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fasttree.data.file_options import FileOptions, note, quoted
 from fasttree.data.files import typed
 from fasttree.data.files.delimited import DelimitedFile
 from fasttree.data.files.layout import Layout, NoRowsError, Request, no_rows
-from fasttree.data.files.options import FileOptions, note, quoted
 from fasttree.data.files.source import File, Source
 from fasttree.data.kinds.arrays import text_array
 from fasttree.data.kinds.profile import TEXT
@@ -119,8 +119,6 @@ def _partition(path: str) -> dict[str, str]:
     """The columns that the folders just above a file give it, as in year=2024/region=north/."""
     folder, name = os.path.split(os.path.dirname(path))
     key, is_pair, value = map(unquote, name.partition("="))
-    return (
-        {**_partition(os.path.join(folder, "")), key: value.replace("__HIVE_DEFAULT_PARTITION__", "")}
-        if is_pair
-        else {}
-    )
+    if not is_pair:
+        return {}
+    return {**_partition(os.path.join(folder, "")), key: value.replace("__HIVE_DEFAULT_PARTITION__", "")}

@@ -9,12 +9,12 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from fasttree.data.file_options import FileOptions
 from fasttree.data.files import layout
 from fasttree.data.files.blocks import ALIGNED, MAX_ROW_BYTES, check_utf8, row_too_long, squeezed
 from fasttree.data.files.layout import Layout, Row, is_value
-from fasttree.data.files.names import tidy
-from fasttree.data.files.options import FileOptions
 from fasttree.data.files.source import HEAD_BYTES, File
+from fasttree.data.names import tidy
 
 MAX_COLUMNS = 200_000  # Arrow's parser takes some 25 kB for each
 
@@ -42,13 +42,9 @@ def find_text_layout(file: File, options: FileOptions, expected: Collection[str]
     if options.header is not False and _lacks_name_of_row_names(rows, texts, separator):
         rows[0].cells.insert(0, "")
     header, n_above = layout.find_header(rows, options, expected, file.name)
-    start = rows[n_above].first_line if options.header is False else rows[n_above - 1].next_line
+    start = n_skipped + sum(map(len, lines[: layout.first_data_line(rows, n_above, options)]))
     decimal = options.decimal or layout.decimal_mark(rows[n_above:], separator)
-    return (
-        layout.written_layout(header, decimal, file.name),
-        separator,
-        n_skipped + sum(map(len, lines[:start])),
-    )
+    return layout.written_layout(header, decimal, file.name), separator, start
 
 
 def _head_lines(file: File) -> tuple[list[bytes], int]:

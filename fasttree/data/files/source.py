@@ -13,9 +13,9 @@ from typing import IO, Any, NamedTuple
 
 import pyarrow as pa
 
+from fasttree.data.file_options import FileOptions
 from fasttree.data.files.formats import is_compressed, recognise, unreadable
-from fasttree.data.files.names import listed
-from fasttree.data.files.options import FileOptions
+from fasttree.data.names import listed
 
 HEAD_BYTES = 1 << 16
 _BYTES_AT_ONCE = 1 << 20

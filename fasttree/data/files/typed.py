@@ -14,9 +14,9 @@ from fasttree.data.files.blocks import MAX_ROW_BYTES
 from fasttree.data.files.delimited import without_blank_rows
 from fasttree.data.files.formats import library, unreadable
 from fasttree.data.files.layout import Layout, Request
-from fasttree.data.files.names import check_distinct
 from fasttree.data.files.source import File
 from fasttree.data.kinds.profile import DECIMAL, TEXT, WHOLE
+from fasttree.data.names import check_distinct
 
 _ROWS_AT_ONCE = 1 << 16
 _ATTRIBUTE = r"""(?im)^([ \t]*@attribute\s+('[^']*'|"[^"]*"|\S+)\s+)(date|integer)\b[^\r\n]*"""

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fasttree.data.file_options import FileOptions
 from fasttree.data.files.layout import Layout, Request
-from fasttree.data.files.names import find_name
-from fasttree.data.files.options import FileOptions
 from fasttree.data.files.reader import Reader
 from fasttree.data.files.source import Source
-from fasttree.data.kinds.arrays import blank_where
+from fasttree.data.kinds.arrays import blank_where, columns_by_name
 from fasttree.data.kinds.profile import TEXT, merged_schema
 from fasttree.data.kinds.written import NUMBERS, Cells, ColumnReader
+from fasttree.data.names import find_name
 from fasttree.data.threads import map_on_threads
 
 STORED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")  # the row labels of pandas and Dask
@@ -33,10 +33,8 @@ class Roles(NamedTuple):
 
     def resolved(self, names: Sequence[str], file_name: str) -> Roles:
         """The same roles, with the names as the file spells them."""
-        target = None if self.target is None else names[find_name(self.target, names, file_name)]
-        roles = Roles(
-            target, *([names[find_name(name, names, file_name)] for name in each] for each in self[1:])
-        )
+        target = None if self.target is None else find_name(self.target, names, file_name)
+        roles = Roles(target, *([find_name(name, names, file_name) for name in each] for each in self[1:]))
         if target in roles.ignore:
             raise ValueError(f"Column {target!r} is the target, so it cannot be ignored.")
         for name in set(roles.categorical) & set(roles.numeric):
@@ -51,7 +49,7 @@ class Whole(NamedTuple):
 
     def columns_to_read(self) -> list[str]:
         """Those that the parser has left as text."""
-        columns = zip(self.table.column_names, self.table.columns, strict=True)
+        columns = columns_by_name(self.table).items()
         texts = (name for name, column in columns if not pa.types.is_primitive(column.type))
         return [name for name in texts if name in self.layout.written or name in self.roles.numeric]
 
@@ -67,24 +65,15 @@ class Whole(NamedTuple):
         """The table without its unnamed columns that are empty or label the rows; and the latter's names."""
         table, (names, _, unnamed, _) = self.table, self.layout
         wanted = {self.roles.target, *self.roles.categorical, *self.roles.numeric, *self.roles.use}
-        columns = {
-            name: each
-            for name, each in zip(table.column_names, table.columns, strict=True)
-            if name not in wanted
-        }
+        columns = {name: each for name, each in columns_by_name(table).items() if name not in wanted}
         labels = list(filter(STORED_INDEX.fullmatch, columns))
         is_unnamed = names[0] in unnamed and names[0] in columns and len(unnamed) < len(names)
         if is_unnamed and pc.count_distinct(table[names[0]]).as_py() == table.num_rows > 2:
             labels.append(names[0])
-        gone = {
-            *labels,
-            *(name for name in unnamed & columns.keys() if columns[name].null_count == table.num_rows),
-        }
-        return (
-            table.select([name for name in table.column_names if name not in gone]) if gone else table,
-            self.roles,
-            labels,
-        )
+        empty = [name for name in unnamed & columns.keys() if columns[name].null_count == table.num_rows]
+        if gone := {*labels, *empty}:
+            table = table.select([name for name in table.column_names if name not in gone])
+        return table, self.roles, labels
 
 
 def read_whole(
@@ -92,20 +81,11 @@ def read_whole(
 ) -> tuple[pa.Table, Roles, list[str]]:
     """The table, the resolved roles, and the columns that were left out because they label the rows."""
     whole = parse_whole(source, options, roles, n_threads)
-    columns, names = (
-        dict(zip(whole.table.column_names, whole.table.columns, strict=True)),
-        whole.columns_to_read(),
-    )
-    columns.update(
-        zip(
-            names,
-            map_on_threads(lambda name: whole.read_column(name, columns[name], options), names, n_threads),
-            strict=True,
-        )
-    )
-    return whole._replace(
-        table=pa.Table.from_arrays(list(columns.values()), list(columns))
-    ).without_row_labels()
+    columns, names = columns_by_name(whole.table), whole.columns_to_read()
+    read = map_on_threads(lambda name: whole.read_column(name, columns[name], options), names, n_threads)
+    columns.update(zip(names, read, strict=True))
+    table = pa.Table.from_arrays(list(columns.values()), list(columns))
+    return whole._replace(table=table).without_row_labels()
 
 
 def parse_whole(

@@ -15,13 +15,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from fasttree.data.file_options import FileOptions, note
 from fasttree.data.files import layout
 from fasttree.data.files.formats import library, unreadable
-from fasttree.data.files.names import find_name, tidy
-from fasttree.data.files.options import FileOptions, note
 from fasttree.data.files.source import File
 from fasttree.data.files.typed import LoadedFile
 from fasttree.data.kinds.arrays import number_array, text_array
+from fasttree.data.names import find_name, tidy
 
 MAX_UNPACKED_BYTES = 1 << 31
 MAX_CELLS = 100_000_000
@@ -43,7 +43,7 @@ def load_workbook(file: File, options: FileOptions, expected_names: Collection[s
     texts = (layout.Row([tidy(_text(cell)) for cell in row], line, line + 1) for line, row in enumerate(rows))
     head = list(islice((row for row in texts if row.filled), layout.ROWS_JUDGED))
     header, n_above = layout.find_header(head, options, expected_names, file.name)
-    body = rows[head[n_above].first_line if options.header is False else head[n_above - 1].next_line :]
+    body = rows[layout.first_data_line(head, n_above, options) :]
     written = [layout.Row([cell for cell in row if isinstance(cell, str)], 0, 0) for row in body[: len(head)]]
     found = layout.written_layout(header, options.decimal or layout.decimal_mark(written, ","), file.name)
     columns = [_column([row[place] for row in body]) for place in range(width)]
@@ -60,9 +60,7 @@ def _read_rows(file: File, title: str | None) -> list[list[Any]]:
         book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
         sheets = [each for each in book.worksheets if each.sheet_state == "visible"]
         if title is not None:
-            sheets = [
-                book.worksheets[find_name(title, [s.title for s in book.worksheets], file.name, "sheet")]
-            ]
+            sheets = [book[find_name(title, [each.title for each in book.worksheets], file.name, "sheet")]]
         for sheet in sheets:
             sheet.reset_dimensions()  # the stored ones count formatted cells, and are often wrong
             rows, n_cells = [], 0

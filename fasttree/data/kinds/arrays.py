@@ -24,6 +24,10 @@ def number_array(values: np.ndarray) -> pa.Array:
     )
 
 
+def columns_by_name(table: pa.Table) -> dict[str, pa.ChunkedArray]:
+    return dict(zip(table.column_names, table.columns, strict=True))
+
+
 def is_one_of(cells: pa.Array, texts: Sequence[str]) -> pa.Array:
     return pc.is_in(cells, text_array(texts))
 

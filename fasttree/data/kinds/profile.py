@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from fasttree.data.files.options import quoted
+from fasttree.data.file_options import quoted
 
 WHOLE, DECIMAL, TEXT = pa.int64(), pa.float64(), pa.string()
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fasttree.data.files.names import tidy
-from fasttree.data.files.options import FileOptions, note, quoted
+from fasttree.data.file_options import FileOptions, note, quoted
 from fasttree.data.kinds.arrays import blank_where, is_one_of, respelled, text_array
+from fasttree.data.names import tidy
 
 
 def tidy_cells(cells: pa.Array, blanks: tuple[str, ...]) -> pa.Array:

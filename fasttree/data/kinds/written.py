@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fasttree.data.files.options import DECIMAL_MARKS, FileOptions, note, quoted
+from fasttree.data.file_options import DECIMAL_MARKS, FileOptions, note, quoted
 from fasttree.data.kinds.arrays import blank_where, first_true, is_one_of, n_known, only_matching, respelled
 from fasttree.data.kinds.numbers import are_codes, read_numbers
 from fasttree.data.kinds.profile import TEXT

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.files.options import BLANK_NUMBERS
+from fasttree.data.file_options import BLANK_NUMBERS
 from fasttree.data.memory.categories import match_categories, parse_number, parse_time, spell_all
 from fasttree.data.memory.vectors import CODED_KINDS, INTEGER, Vector, read_vector, recode
 from fasttree.data.schema import BLANK_CODE, BLANK_INTEGER, ColumnType, Kind

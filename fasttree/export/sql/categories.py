@@ -17,8 +17,8 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.files.names import tidy
 from fasttree.data.memory.categories import match_categories, parse_number, parse_time
+from fasttree.data.names import tidy
 from fasttree.export.sql.cells import Cell, counting_unit
 
 _TRUTHS = {"true": ("true", "t", "yes", "y", "on", "1"), "false": ("false", "f", "no", "n", "off", "0")}

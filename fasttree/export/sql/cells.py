@@ -11,7 +11,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from fasttree.data.files.options import FileOptions
+from fasttree.data.file_options import FileOptions
 from fasttree.export.sql.dialects import Dialect, Postgres, SQLite
 
 _HALF_DAY = np.timedelta64(12, "h")

@@ -6,7 +6,7 @@ from collections import Counter
 
 import numpy as np
 
-from fasttree.data.files.options import FileOptions
+from fasttree.data.file_options import FileOptions
 from fasttree.data.schema import Kind, Schema
 from fasttree.export.sql.categories import read_category
 from fasttree.export.sql.cells import Cell, counting_unit

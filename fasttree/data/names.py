@@ -7,7 +7,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from fasttree.data.files.options import quoted
+from fasttree.data.file_options import quoted
 
 _NAMES_LISTED = 12
 
@@ -19,24 +19,24 @@ def tidy(text: str) -> str:
 
 class NameIndex:
     def __init__(self, names: Sequence[str]) -> None:
-        self._exact = {name: position for position, name in enumerate(names)}
+        self._exact = set(names)
         self._folded = defaultdict(list)
-        for position, name in enumerate(names):
-            self._folded[tidy(name).casefold()].append(position)
+        for name in names:
+            self._folded[tidy(name).casefold()].append(name)
 
-    def find(self, name: str) -> int | None:
-        """The position of the name itself, or else of the only one that differs from it just in case."""
+    def find(self, name: str) -> str | None:
+        """The name itself, or else the only one that differs from it just in case."""
         if name in self._exact:
-            return self._exact[name]
+            return name
         similar = self._folded.get(tidy(name).casefold(), [])
         return similar[0] if len(similar) == 1 else None
 
 
-def find_name(name: str, names: Sequence[str], file_name: str, noun: str = "column") -> int:
-    position = NameIndex(names).find(name)
-    if position is None:
+def find_name(name: str, names: Sequence[str], file_name: str, noun: str = "column") -> str:
+    """The name as the file spells it."""
+    if (found := NameIndex(names).find(name)) is None:
         raise ValueError(f"{file_name} has no {noun} {quoted(name)}. {suggest_names(name, names, noun)}")
-    return position
+    return found
 
 
 def suggest_names(name: str, names: Sequence[str], noun: str = "column") -> str:

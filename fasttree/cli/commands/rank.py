@@ -8,7 +8,7 @@ from typing import Any
 
 import fasttree
 from fasttree.cli.arguments import file_options
-from fasttree.cli.fit import tell_left_out
+from fasttree.cli.commands.fit import tell_left_out
 from fasttree.cli.task import TaskWish
 from fasttree.cli.terminal import aligned, print_json
 from fasttree.cli.training import read_training_data

@@ -9,7 +9,7 @@ from fasttree.cli.arguments import file_options
 from fasttree.cli.paths import load_model
 from fasttree.cli.scoring import Evaluation, evaluate, labelled_rows, model_batches
 from fasttree.cli.terminal import aligned, print_json, with_progress
-from fasttree.data.files.options import FileOptions, note, quoted
+from fasttree.data.file_options import FileOptions, note, quoted
 from fasttree.data.files.source import Source, open_source
 from fasttree.export.scores import score_table
 from fasttree.export.values import word_count, word_number, word_percent, word_value

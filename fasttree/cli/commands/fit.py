@@ -15,7 +15,7 @@ from fasttree.cli import leaks
 from fasttree.cli.advice import advise
 from fasttree.cli.arguments import file_options
 from fasttree.cli.cluster import cluster_files, read_on_cluster
-from fasttree.cli.evaluate import score_file, scores_record
+from fasttree.cli.commands.evaluate import score_file, scores_record
 from fasttree.cli.parameters import given_parameters, make_estimator
 from fasttree.cli.paths import check_output
 from fasttree.cli.scoring import model_batches
