@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 import warnings
-from typing import Any
 
 import pyarrow.compute as pc
 
 import fasttree
 from fasttree.cli.summary import Summary
 from fasttree.cli.training import TrainingData
+from fasttree.estimators.loading import PublicEstimator
 from fasttree.export.values import word_value
 
 _TRIAL_DEPTH = 6
 
 
-def advise(model: Any, data: TrainingData, summary: Summary) -> list[str]:
+def advise(model: PublicEstimator, data: TrainingData, summary: Summary) -> list[str]:
     if model.get_depth() == 0:
         return [f"The tree is one leaf: {_why_one_leaf(model, data)}"]
     fitted = model.model_
-    if fitted.positive is None or summary.scores["measures"]["recall"] != 0 or len(fitted.classes) != 2:
+    if fitted.classes is None or len(fitted.classes) != 2 or fitted.positive is None:
+        return []
+    if summary.scores["measures"]["recall"] != 0:
         return []
     if fitted.threshold is not None or fitted.costs is not None:
         return []
@@ -31,7 +33,7 @@ def advise(model: Any, data: TrainingData, summary: Summary) -> list[str]:
     ]
 
 
-def _why_one_leaf(model: Any, data: TrainingData) -> str:
+def _why_one_leaf(model: PublicEstimator, data: TrainingData) -> str:
     if pc.count_distinct(data.y[0]).as_py() == 1:
         return "the target is the same in every row."
     if set(data.X.column_names) <= set(data.left_out):
@@ -40,7 +42,7 @@ def _why_one_leaf(model: Any, data: TrainingData) -> str:
         )
     X, y = data.sample()
 
-    def splits(estimator: Any) -> bool:
+    def splits(estimator: PublicEstimator) -> bool:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             return bool(estimator.fit(X, y).get_depth())
@@ -55,7 +57,7 @@ def _why_one_leaf(model: Any, data: TrainingData) -> str:
         "positive": None,
         "threshold": None,
     }
-    unpruned = type(model)(**model.get_params() | {"prune": None, "ccp_alpha": 0.0, "verbose": 0})
+    unpruned = type(model)(**model.get_params()).set_params(prune=None, ccp_alpha=0.0, verbose=0)
     if splits(unpruned.set_params(**{name: limits[name] for name in limits.keys() & unpruned.get_params()})):
         flags = "--ccp-alpha 0 --prune none" if model.ccp_alpha else "--prune none"
         return f"no split held up under pruning. Use {flags} to see the full tree."

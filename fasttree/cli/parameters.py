@@ -11,6 +11,7 @@ from typing import Any
 
 import fasttree
 from fasttree.data.file_options import quoted
+from fasttree.estimators.loading import PublicEstimator
 from fasttree.estimators.protocol import parameter_defaults
 
 _CLASS_NAMES = {
@@ -81,7 +82,7 @@ def add_parameter_flags(group: argparse._ArgumentGroup) -> None:
         group.add_argument(*flags, dest=name, default=argparse.SUPPRESS, help=summary, **form)
 
 
-def given_parameters(arguments: argparse.Namespace) -> dict[str, Any]:
+def given_parameters(arguments: argparse.Namespace) -> dict[str, object]:
     """The parameters that have a flag on the command line. Those that name classes are still text."""
     given = {name: value for name, value in vars(arguments).items() if name in _parameters()}
     for name in given:
@@ -95,7 +96,9 @@ def given_parameters(arguments: argparse.Namespace) -> dict[str, Any]:
     }
 
 
-def make_estimator(algorithm: str, task: str, given: dict[str, Any], classes_are_text: bool) -> Any:
+def make_estimator(
+    algorithm: str, task: str, given: dict[str, object], classes_are_text: bool
+) -> PublicEstimator:
     if (algorithm, task) not in _ESTIMATORS:
         raise ValueError(
             f"The target is a number, and {algorithm} predicts only classes. Use --algorithm cart, or make "
@@ -106,12 +109,12 @@ def make_estimator(algorithm: str, task: str, given: dict[str, Any], classes_are
         raise ValueError(f"{_flag(name)} does not apply to {task}. Drop it, or change the --task.")
 
     label = str if classes_are_text else _literal
-    keys: dict[str, Callable[[str], Any]] = {
+    keys: dict[str, Callable[[str], object]] = {
         "class_weight": label,
         "costs": lambda key: tuple(map(label, split_list(key, ":"))),
         "monotonic_cst": str,
     }
-    parameters: dict[str, Any] = {"verbose": sys.stderr.isatty()}
+    parameters: dict[str, object] = {"verbose": sys.stderr.isatty()}
     if algorithm == "cart" and "ccp_alpha" not in given:
         parameters["prune"] = "cv"
     for name, value in given.items():
@@ -130,9 +133,9 @@ def split_list(text: str, separator: str = ",") -> list[str]:
     ]
 
 
-def _parameters() -> dict[str, tuple[Any, list[str]]]:
+def _parameters() -> dict[str, tuple[object, list[str]]]:
     """Each parameter's default, and the algorithms that take it."""
-    found: dict[str, tuple[Any, list[str]]] = {}
+    found: dict[str, tuple[object, list[str]]] = {}
     for (algorithm, _), estimator_class in _ESTIMATORS.items():
         for name, default in parameter_defaults(estimator_class).items():
             if name not in _SET_ELSEWHERE and algorithm not in found.setdefault(name, (default, []))[1]:
@@ -144,14 +147,14 @@ def _flag(name: str) -> str:
     return _SHORT_FLAGS.get(name, f"--{name.replace('_', '-')}")
 
 
-def _literal(text: str) -> Any:
+def _literal(text: str) -> object:
     for number_type in (int, float):
         with suppress(ValueError):
             return number_type(text)
     return _WORDS.get(text.lower(), text)
 
 
-def _pairs(name: str, text: str, read_key: Callable[[str], Any]) -> dict[Any, Any]:
+def _pairs(name: str, text: str, read_key: Callable[[str], object]) -> dict[object, object]:
     pairs = [item.rpartition("=") for item in split_list(text)]
     if not pairs or not all(key for key, _, _ in pairs):
         raise ValueError(f"{_flag(name)} takes {HELP[name]}, not {quoted(text)}.")

@@ -8,12 +8,13 @@ import stat
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import fasttree
 from fasttree.data.files.source import matching_files
 from fasttree.data.output import atomic_output
 from fasttree.estimators.classifier import TreeClassifier
+from fasttree.estimators.loading import PublicEstimator
 from fasttree.estimators.parameters import OPTIONS, check_option
 
 
@@ -47,7 +48,7 @@ def open_output(output: str | None) -> Iterator[BinaryIO]:
             yield file
 
 
-def load_model(arguments: argparse.Namespace) -> Any:
+def load_model(arguments: argparse.Namespace) -> PublicEstimator:
     """The model, with this command's threads, positive class and threshold in place of its own."""
     n_jobs = getattr(arguments, "n_jobs", None)
     check_option("--jobs", n_jobs, OPTIONS["n_jobs"])

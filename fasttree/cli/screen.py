@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import Any
 
 import numpy as np
 
@@ -11,6 +10,8 @@ from fasttree.cli.summary import Summary
 from fasttree.cli.terminal import aligned
 from fasttree.cli.training import TrainingData
 from fasttree.data.schema import ColumnType, Kind
+from fasttree.estimators.classifier import TreeClassifier
+from fasttree.estimators.loading import PublicEstimator
 from fasttree.export.scores import ROWS_NAMES, score_table, word_measure
 from fasttree.export.values import word_count, word_percent, word_value
 from fasttree.export.voting import word_members, word_size
@@ -30,7 +31,12 @@ _BAR_CELLS = 20
 
 
 def fit_screen(
-    algorithm: str, model: Any, data: TrainingData, summary: Summary, advice: list[str], output: str | None
+    algorithm: str,
+    model: PublicEstimator,
+    data: TrainingData,
+    summary: Summary,
+    advice: list[str],
+    output: str | None,
 ) -> list[str]:
     tree_lines, is_whole = _top_of_tree(model)
     kind, size = "tree", f"{word_count(model.get_n_leaves(), 'leaf', 'leaves')}, depth {model.get_depth()}"
@@ -55,7 +61,9 @@ def fit_screen(
     ]
 
 
-def fit_record(algorithm: str, model: Any, data: TrainingData, summary: Summary) -> dict[str, Any]:
+def fit_record(
+    algorithm: str, model: PublicEstimator, data: TrainingData, summary: Summary
+) -> dict[str, object]:
     schema = model.schema_
     return {
         "task": data.task,
@@ -79,7 +87,11 @@ def fit_record(algorithm: str, model: Any, data: TrainingData, summary: Summary)
                 "importance": importance,
             }
             for name, column_type, column, importance in zip(
-                schema.names, schema.types, data.X.columns, model.feature_importances_.tolist(), strict=True
+                schema.names or (),
+                schema.types,
+                data.X.columns,
+                model.feature_importances_.tolist(),
+                strict=True,
             )
             if name not in data.left_out
         ],
@@ -92,9 +104,9 @@ def _kind_name(column_type: ColumnType) -> str:
     return _KIND_NAMES.get(column_type.kind, "category")
 
 
-def _data_lines(model: Any, data: TrainingData) -> list[str]:
+def _data_lines(model: PublicEstimator, data: TrainingData) -> list[str]:
     task = data.task.capitalize()
-    if data.task == "classification":
+    if isinstance(model, TreeClassifier):
         task += f" into {word_count(len(model.classes_), 'class', 'classes')}"
     rows = word_count(data.y.num_rows, "row")
     lines = [f"Target {word_value(model.target_name_)}, {rows}. {task} ({data.task_reason})."]
@@ -106,7 +118,7 @@ def _data_lines(model: Any, data: TrainingData) -> list[str]:
     return lines + [f"Left out {', '.join(names)}: {reason}." for reason, names in by_reason.items()]
 
 
-def _column_lines(model: Any, data: TrainingData) -> list[str]:
+def _column_lines(model: PublicEstimator, data: TrainingData) -> list[str]:
     """How each column was read, with those that matter first."""
     schema, importances = model.schema_, model.feature_importances_
     order = np.argsort(-importances, kind="stable").tolist()
@@ -136,7 +148,7 @@ def _column_lines(model: Any, data: TrainingData) -> list[str]:
     return [*lines, ""]
 
 
-def _top_of_tree(model: Any) -> tuple[list[str], bool]:
+def _top_of_tree(model: PublicEstimator) -> tuple[list[str], bool]:
     """As many levels as fit, and whether that is all."""
     lines = model.to_text(max_depth=1).splitlines()
     depth = 1
@@ -150,7 +162,7 @@ def _top_of_tree(model: Any) -> tuple[list[str], bool]:
     return lines, depth >= model.get_depth()
 
 
-def _score_lines(model: Any, data: TrainingData, summary: Summary) -> list[str]:
+def _score_lines(model: PublicEstimator, data: TrainingData, summary: Summary) -> list[str]:
     scores, measure = summary.scores, summary.measure
     name = measure.upper() if measure in ("rmse", "mae") else measure.capitalize()
     if scores["weighted"] and "accuracy" not in measure:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 from fasttree.cli.scoring import Evaluation, evaluate
 from fasttree.cli.training import TrainingData
+from fasttree.estimators.loading import PublicEstimator
 from fasttree.export.values import word_number, word_value
 from fasttree.model.scores import Scores, scores_of
 
@@ -36,7 +36,7 @@ class Summary:
         return self.scores["baselines"][self.headline] or 0.0
 
 
-def summarise(model: Any, data: TrainingData, test: Evaluation | None) -> Summary:
+def summarise(model: PublicEstimator, data: TrainingData, test: Evaluation | None) -> Summary:
     """By the test file, or else by the folds, or else by the training rows."""
     if test is not None:
         scores = scores_of(test.tally, "test", test.is_weighted)

@@ -5,9 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+
+Category = str | bool | int | float  # what a model file can hold
 
 BLANK_CODE = -1
 UNSEEN_CODE = -2
@@ -29,7 +31,7 @@ class ColumnType:
     """A column's kind, with what turns its cells back into the user's values."""
 
     kind: Kind
-    categories: tuple[Any, ...] = ()  # indexed by code
+    categories: tuple[Category, ...] = ()  # indexed by code
     unit: str = ""  # for TIME, the NumPy dtype of a tick, such as "datetime64[us]" or "timedelta64[s]"
 
 

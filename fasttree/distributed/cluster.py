@@ -6,10 +6,14 @@ import time
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import CancelledError
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from distributed import Future, KilledWorker, get_client, wait
+from distributed import BaseActorFuture, Future, KilledWorker, get_client, wait
 from distributed import TimeoutError as DaskTimeoutError
+
+if TYPE_CHECKING:
+    import dask.dataframe as dd
+
 
 Result = TypeVar("Result")
 MAX_LOSSES = 3
@@ -52,23 +56,25 @@ class Cluster:
         if self._actors and self.client.status == "running":
             self.client.cancel(self._actors)  # an actor's handle has a future of its own
 
-    def start_actor(self, worker: str, actor_class: type, *arguments: Any) -> Future:
+    def start_actor(self, worker: str, actor_class: type, *arguments: object) -> Future:
         self._actors.append(
             self.client.submit(actor_class, *arguments, actor=True, workers=[worker], pure=False)
         )
         return self._actors[-1]
 
-    def map(self, function: Callable[..., Any], *items: Sequence[Any], **common: Any) -> list[Future]:
+    def map(self, function: Callable[..., object], *items: Sequence[object], **common: Any) -> list[Future]:
         return self._keep(self.client.map(function, *items, pure=False, **common))
 
-    def ask(self, function: Callable[..., Any], *items: Sequence[Any], **common: Any) -> list[Any]:
+    def ask(
+        self, function: Callable[..., Result], *items: Sequence[object], **common: object
+    ) -> list[Result]:
         """The results of `map`, of which the workers keep no copy."""
         futures = self.map(function, *items, **common)
         results = self.gather(futures)
         self.release(futures)
         return results
 
-    def partitions(self, collections: Sequence[Any]) -> list[list[Future]]:
+    def partitions(self, collections: Sequence[dd.DataFrame | dd.Series]) -> list[list[Future]]:
         """Start computing some DataFrames or Series."""
         persisted = self.client.persist(list(collections))
         return [self._keep(self.client.compute(each.to_delayed(optimize_graph=True))) for each in persisted]
@@ -109,7 +115,7 @@ class Cluster:
                 "Check the cluster, and load the data again."
             ) from error
 
-    def answers(self, calls: Sequence[Any], workers: Collection[str]) -> list[Any]:
+    def answers(self, calls: Sequence[BaseActorFuture[Result]], workers: Collection[str]) -> list[Result]:
         """The results of calls to the actors on `workers`."""
         try:
             for call in calls:

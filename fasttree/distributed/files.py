@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Collection, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import dask.dataframe as dd
 import numpy as np
@@ -24,7 +24,7 @@ from fasttree.data.files.source import open_source
 from fasttree.data.files.whole import Roles, Whole, parse_whole
 from fasttree.data.kinds.arrays import respelled
 from fasttree.data.kinds.profile import TEXT, merged_schema
-from fasttree.distributed.cluster import Cluster
+from fasttree.distributed.cluster import Cluster, Result
 
 
 class ColumnOutline(NamedTuple):
@@ -74,15 +74,15 @@ class SpreadTable:
         by_part = [part - start for part, start in zip(own, starts, strict=False)]
         return pa.concat_tables(self._cluster.ask(_taken, self._parts, by_part))
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> dd.DataFrame:
         partitions = [delayed(_as_frame)(part) for part in self._parts]
         return dd.from_delayed(partitions, _as_frame(self._schema.empty_table()), verify_meta=False)
 
-    def _ask(self, function: Callable[..., Any], **arguments: Any) -> list[Any]:
+    def _ask(self, function: Callable[..., Result], **arguments: object) -> list[Result]:
         return self._cluster.ask(function, self._parts, **arguments)
 
     def _changed(
-        self, function: Callable[..., pa.Table], *by_part: Sequence[Any], **common: Any
+        self, function: Callable[..., pa.Table], *by_part: Sequence[object], **common: object
     ) -> SpreadTable:
         """A new table, which takes this one's place in the workers' memory."""
         parts = self._cluster.map(function, self._parts, *by_part, **common)

@@ -12,6 +12,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 
+from fasttree.data.inputs import ColumnChoice, TableLike, VectorLike, WeightsLike
 from fasttree.distributed.cluster import Cluster
 from fasttree.distributed.source import ClusterTable
 
@@ -21,12 +22,14 @@ _VECTOR_NAMES = ("y", "sample_weight", "groups", "times")
 
 
 @contextmanager
-def open_frame(X: Any, categorical_features: Any, *vectors: Any) -> Iterator[tuple[Any, ...]]:
+def open_frame(
+    X: dd.DataFrame, categorical_features: ColumnChoice | None, *vectors: object
+) -> Iterator[tuple[Any, ...]]:
     """`X` on the workers, its `learn`, and then `vectors`, which `_VECTOR_NAMES` names, in this process."""
     lazy = [vector for vector in vectors if isinstance(vector, _LAZY)]
     has_index = any(isinstance(vector, _LAZY | _LOCAL) for vector in vectors)
 
-    def read(workers: list[str]) -> tuple[ClusterTable, list[pd.Index], list[Any]]:
+    def read(workers: list[str]) -> tuple[ClusterTable, list[pd.Index], list[pd.Series | pd.DataFrame]]:
         cluster.release_all()
         # Computed together, so that they share one reading of a file and one order after a shuffle.
         partitions, *held = cluster.partitions([X, *lazy])
@@ -48,14 +51,16 @@ def open_frame(X: Any, categorical_features: Any, *vectors: Any) -> Iterator[tup
         yield table, table.learn, *local
 
 
-def beside(predicted: Any, y: Any, weights: Any) -> tuple[Any, ...]:
+def beside(
+    predicted: VectorLike, y: VectorLike, weights: WeightsLike | None
+) -> tuple[pd.Series, VectorLike, WeightsLike | None]:
     """Lazy predictions with the `y` and `weights` of their rows, computed in one pass."""
-    predicted, *local = dask.compute(predicted, y, weights, traverse=False)
-    _check_order(predicted.index, (y, weights), local)
-    return predicted, *local
+    answers, local_y, local_weights = dask.compute(predicted, y, weights, traverse=False)
+    _check_order(answers.index, (y, weights), (local_y, local_weights))
+    return answers, local_y, local_weights
 
 
-def _check_order(index: pd.Index, given: Sequence[Any], local: Sequence[Any]) -> None:
+def _check_order(index: pd.Index, given: Sequence[object], local: Sequence[object]) -> None:
     """Refuse a vector whose index shows that its rows are in another order than those of X.
 
     It is not put in order, since two indexes that hold the same numbers need not mean the same rows.
@@ -82,18 +87,22 @@ def _index_of(partition: pd.DataFrame) -> pd.Index:
     return partition.index
 
 
-def lazily(answer: Callable[[Any], Any], X: Any, labels: Any = None) -> Any:
+def lazily(
+    answer: Callable[[TableLike], np.ndarray], X: dd.DataFrame, labels: np.ndarray | None = None
+) -> dd.Series | dd.DataFrame:
     """`answer` for each partition: a Series, or a DataFrame whose columns are `labels`."""
     job = partial(_answer_partition, answer, labels)
     return X.map_partitions(job, meta=job(X._meta), token="fasttree-predict")
 
 
-def _answer_partition(answer: Callable[[Any], Any], labels: Any, partition: pd.DataFrame) -> Any:
+def _answer_partition(
+    answer: Callable[[TableLike], np.ndarray], labels: np.ndarray | None, partition: pd.DataFrame
+) -> pd.Series | pd.DataFrame:
     values = answer(partition)
     if labels is None:
         return pd.Series(values, partition.index, values.dtype)
     return pd.DataFrame(values, partition.index, labels)
 
 
-def _join(partitions: list[Any]) -> Any:
+def _join(partitions: list[pd.Series | pd.DataFrame]) -> pd.Series | pd.DataFrame:
     return pd.concat([each for each in partitions if len(each)] or partitions)

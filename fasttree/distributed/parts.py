@@ -5,16 +5,21 @@ from __future__ import annotations
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
+from fasttree.data.inputs import ColumnChoice
 from fasttree.data.kinds.profile import DECIMAL, TEXT, WHOLE, Profile, merged
 from fasttree.data.memory.columns import as_columns, conform
 from fasttree.data.memory.vectors import Vector
 from fasttree.data.schema import Columns, ColumnType, Kind, Schema
 from fasttree.distributed.cluster import ClusterError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
 
 _CELLS_SAMPLED = 64
 
@@ -49,7 +54,7 @@ class Part:
         return conform(Columns(self.survey.schema, self.survey.n_rows, cells), schema, used)
 
 
-def type_part(table: Any, categorical_features: Any) -> Part:
+def type_part(table: pd.DataFrame, categorical_features: ColumnChoice | None) -> Part:
     if not len(table):
         return Part(Survey(0))
     columns = as_columns(table, categorical_features)

@@ -14,9 +14,10 @@ from distributed import Future
 from fasttree._kernels.growth.frontier import Frontier
 from fasttree._kernels.search.candidates import Candidates
 from fasttree._kernels.search.options import SplitOptions
+from fasttree.data.inputs import ColumnChoice
 from fasttree.data.limits import check_shape
 from fasttree.data.schema import Columns, Target
-from fasttree.distributed.cluster import Cluster
+from fasttree.distributed.cluster import Cluster, Result
 from fasttree.distributed.parts import agree, survey_of, type_part
 from fasttree.distributed.routes import Packed, pack, positions_of
 from fasttree.distributed.worker import ColumnGroup, cut_piece, find_ends, find_outcomes, hash_part
@@ -31,7 +32,9 @@ from fasttree.model.tree import Tree
 class ClusterTable:
     """Row partitions. They are ordinary results of tasks, which Dask may spill to disk or compute again."""
 
-    def __init__(self, cluster: Cluster, partitions: Sequence[Future], categorical_features: Any) -> None:
+    def __init__(
+        self, cluster: Cluster, partitions: Sequence[Future], categorical_features: ColumnChoice | None
+    ) -> None:
         parts = cluster.map(type_part, partitions, categorical_features=categorical_features)
         surveys = cluster.ask(survey_of, parts)
         self.cluster = cluster
@@ -77,7 +80,7 @@ class ClusterSource:
         calls = [self._groups[group].receive(method, message) for group, message in messages.items()]
         return list(map(pickle.loads, self._cluster.answers(calls, self._workers)))
 
-    def call_all(self, method: str, *arguments: Any) -> list[Any]:
+    def call_all(self, method: str, *arguments: object) -> list[Any]:
         return self.call(method, dict.fromkeys(range(len(self._groups)), _message(*arguments)))
 
     def by_owner(self, columns: np.ndarray) -> dict[int, np.ndarray]:
@@ -128,8 +131,8 @@ class ClusterSource:
         return outcomes, below, above
 
     def _ask_parts(
-        self, function: Callable[..., Any], tree: Tree, rows: np.ndarray, *by_row: np.ndarray
-    ) -> tuple[list[Any], np.ndarray]:
+        self, function: Callable[..., Result], tree: Tree, rows: np.ndarray, *by_row: np.ndarray
+    ) -> tuple[list[Result], np.ndarray]:
         """Each partition's answer for its own rows, and each row's place in those answers, end to end."""
         table, order = self._table, np.argsort(rows, kind="stable")
         edges = np.searchsorted(rows[order], table.starts)
@@ -148,7 +151,7 @@ class ClusterShards:
         self._source = source
         self._division: tuple[Candidates, Packed] | None = None  # goes with the next search, if there is one
 
-    def search(self, frontier: Frontier, **options: Any) -> Candidates:
+    def search(self, frontier: Frontier, **options: object) -> Candidates:
         division, self._division = self._division, None
         return Candidates.join(self._source.call_all("search", division, pack(frontier.is_open), options))
 
@@ -175,5 +178,5 @@ class ClusterShards:
         return frontier.divide(splits, routes)
 
 
-def _message(*arguments: Any) -> bytes:
+def _message(*arguments: object) -> bytes:
     return pickle.dumps(arguments, pickle.HIGHEST_PROTOCOL)

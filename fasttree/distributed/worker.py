@@ -112,7 +112,9 @@ class ColumnGroup:
     def keep_tree(self, tree: Tree) -> None:
         self._tree = tree
 
-    def outcomes(self, nodes: np.ndarray, starts: np.ndarray, rows: np.ndarray) -> tuple[Any, ...]:
+    def outcomes(
+        self, nodes: np.ndarray, starts: np.ndarray, rows: np.ndarray
+    ) -> tuple[Packed, np.ndarray, np.ndarray]:
         outcomes, below, above = self._source.outcomes(self._tree, nodes, starts, rows)
         return pack(outcomes), below, above
 

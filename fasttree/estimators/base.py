@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import copy
-import os
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
+from fasttree.data.inputs import ColumnChoice, PathLike, TableLike, VectorLike, WeightsLike
 from fasttree.data.limits import MAX_ROWS
 from fasttree.data.memory.columns import as_columns, conform
 from fasttree.data.memory.sources import is_lazy
@@ -20,8 +20,8 @@ from fasttree.data.memory.target import one_column, read_groups, read_times, rea
 from fasttree.data.schema import Columns, Schema, Target
 from fasttree.data.threads import count_threads
 from fasttree.estimators import parameters
-from fasttree.estimators.fitted import FittedTree
-from fasttree.estimators.parameters import CROSS_VALIDATED, VALIDATED
+from fasttree.estimators.fitted import FittedTree, TableOrPrepared
+from fasttree.estimators.parameters import CROSS_VALIDATED, VALIDATED, Folds, Seed
 from fasttree.estimators.protocol import Bunch, parameter_defaults, warn_of_column_vector
 from fasttree.estimators.saving import save
 from fasttree.growth.table import Table
@@ -32,6 +32,11 @@ from fasttree.model.model import TreeModel
 from fasttree.model.voting import VotingModel
 from fasttree.pruning.cost_complexity import pruning_path
 from fasttree.pruning.folds import RowLinks
+
+if TYPE_CHECKING:
+    import dask.dataframe as dd
+    from scipy.sparse import csr_matrix
+
 
 Self = TypeVar("Self", bound="TreeEstimator")
 
@@ -58,10 +63,10 @@ class TreeEstimator(FittedTree):
     min_weight_fraction_leaf: float = 0.0
     ccp_alpha: float = 0.0
     prune: str | None = None
-    cv: Any = "auto"
+    cv: Folds = "auto"
     validation_fraction: float = 0.25
-    categorical_features: Any = None
-    random_state: Any = None
+    categorical_features: ColumnChoice | None = None
+    random_state: Seed | None = None
     n_jobs: int | None = None
     verbose: int = 0
 
@@ -69,14 +74,14 @@ class TreeEstimator(FittedTree):
 
     def fit(
         self: Self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
+        X: TableOrPrepared,
+        y: VectorLike,
+        sample_weight: WeightsLike | None = None,
         *,
-        groups: Any = None,
-        times: Any = None,
-        X_val: Any = None,
-        y_val: Any = None,
+        groups: VectorLike | None = None,
+        times: VectorLike | None = None,
+        X_val: TableOrPrepared | None = None,
+        y_val: VectorLike | None = None,
     ) -> Self:
         """Grow a tree and prune it.
 
@@ -120,14 +125,14 @@ class TreeEstimator(FittedTree):
             )
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: TableOrPrepared) -> np.ndarray:
         """Each row's class or value."""
         if is_lazy(X):
             return self._lazily(self.predict, X)
         columns = self._rows_to_answer(X)
         return self._predictor.predict(columns, self.n_jobs)
 
-    def apply(self, X: Any) -> np.ndarray:
+    def apply(self, X: TableOrPrepared) -> np.ndarray:
         """The node at which each row ends; the heaviest, if blanks divide the row."""
         self._one_tree("apply")
         if is_lazy(X):
@@ -135,7 +140,7 @@ class TreeEstimator(FittedTree):
         columns = self._rows_to_answer(X)
         return self._predictor.apply(columns, self.n_jobs)
 
-    def decision_path(self, X: Any) -> Any:
+    def decision_path(self, X: TableOrPrepared) -> csr_matrix:
         """A SciPy sparse matrix of rows by nodes, with the share of each row that visits each node."""
         from scipy.sparse import csr_matrix
 
@@ -143,7 +148,9 @@ class TreeEstimator(FittedTree):
         starts, nodes, shares = self._predictor.paths(columns)
         return csr_matrix((shares, nodes, starts), shape=(columns.n_rows, tree.n_nodes))
 
-    def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
+    def cost_complexity_pruning_path(
+        self, X: TableOrPrepared, y: VectorLike, sample_weight: WeightsLike | None = None
+    ) -> Bunch:
         """The `ccp_alphas` at which the tree shrinks, and its leaves' `impurities` at each."""
         unpruned = type(self)(**self.get_params()).set_params(ccp_alpha=0.0)
         if self.prune in CROSS_VALIDATED:
@@ -152,7 +159,7 @@ class TreeEstimator(FittedTree):
         alphas, impurities = pruning_path(model.tree)
         return Bunch(ccp_alphas=alphas, impurities=impurities)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: PathLike) -> None:
         """Write the fitted model as JSON, for `fasttree.load`."""
         self._check_parameters()  # or `load` would refuse the file
         save(self, path)
@@ -160,17 +167,17 @@ class TreeEstimator(FittedTree):
     def _own_settings(self, schema: Schema, target: Target) -> dict[str, Any]:
         raise NotImplementedError
 
-    def _read_task(self, y: Any, weights: np.ndarray | None, schema: Schema) -> Task:
+    def _read_task(self, y: VectorLike, weights: np.ndarray | None, schema: Schema) -> Task:
         raise NotImplementedError
 
-    def _read_validation_target(self, y_val: Any, task: Task) -> Target:
+    def _read_validation_target(self, y_val: VectorLike, task: Task) -> Target:
         raise NotImplementedError
 
     def _pruning(self) -> str | None:
         """The pruning method, with "auto" resolved into the algorithm's own."""
         return None if self.prune == "auto" else self.prune
 
-    def _without_cross_validation(self) -> dict[str, Any]:
+    def _without_cross_validation(self) -> dict[str, object]:
         """The parameters that grow the tree which cross-validation would prune."""
         return {"prune": None}
 
@@ -181,7 +188,9 @@ class TreeEstimator(FittedTree):
         if self.ccp_alpha > 0 and self.prune in CROSS_VALIDATED:
             raise ValueError(f"prune={self.prune!r} chooses ccp_alpha itself. Pass only one of the two.")
 
-    def _open_table(self, X: Any, n_threads: int, *by_row: Any) -> AbstractContextManager[tuple[Any, ...]]:
+    def _open_table(
+        self, X: TableOrPrepared, n_threads: int, *by_row: object
+    ) -> AbstractContextManager[tuple[Any, ...]]:
         """What has the table's `schema` and `n_rows`, `learn` for that table, and the vectors `by_row`."""
         if is_lazy(X):
             from fasttree.distributed.frames import open_frame
@@ -197,13 +206,17 @@ class TreeEstimator(FittedTree):
         """What, if anything, a cluster cannot do for this estimator."""
         return None
 
-    def _lazily(self, method: Callable[[Any], np.ndarray], X: Any, labels: np.ndarray | None = None) -> Any:
+    def _lazily(
+        self, method: Callable[[TableLike], np.ndarray], X: dd.DataFrame, labels: np.ndarray | None = None
+    ) -> Any:
         from fasttree.distributed.frames import lazily
 
         # A copy, so that a later fit does not change the answers that are still to be computed.
         return lazily(getattr(copy.copy(self), method.__name__), X, labels)
 
-    def _predict_beside(self, X: Any, y: Any, weights: Any) -> tuple[Any, ...]:
+    def _predict_beside(
+        self, X: TableOrPrepared, y: VectorLike, weights: WeightsLike | None
+    ) -> tuple[np.ndarray, VectorLike, WeightsLike | None]:
         """The predictions, `y` and `weights`, none of them lazy."""
         if not is_lazy(X):
             return self.predict(X), y, weights
@@ -212,7 +225,7 @@ class TreeEstimator(FittedTree):
         predicted, y, weights = beside(self.predict(X), y, weights)
         return np.asarray(predicted), y, weights
 
-    def _read_table(self, X: Any, n_threads: int) -> Columns | Table:
+    def _read_table(self, X: TableOrPrepared, n_threads: int) -> Columns | Table:
         if not isinstance(X, Table):
             return as_columns(X, self.categorical_features, n_threads)
         if self.categorical_features is not None:
@@ -222,7 +235,7 @@ class TreeEstimator(FittedTree):
         return X
 
     def _read_validation(
-        self, X_val: Any, y_val: Any, schema: Schema, task: Task
+        self, X_val: TableOrPrepared | None, y_val: VectorLike | None, schema: Schema, task: Task
     ) -> tuple[Columns, Target] | None:
         if X_val is None and y_val is None:
             return None

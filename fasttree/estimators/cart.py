@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -14,12 +14,16 @@ from fasttree.estimators.classifier import TreeClassifier
 from fasttree.estimators.parameters import (
     CROSS_VALIDATED,
     OPTIONS,
+    Directions,
     Option,
     count_columns,
     monotonic_directions,
     one_of,
 )
 from fasttree.estimators.regressor import TreeRegressor
+
+if TYPE_CHECKING:
+    from sklearn.utils import Tags
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -30,7 +34,7 @@ class CART(TreeEstimator):
     oblique: bool = False
     max_features: int | float | str | None = None
     min_impurity_decrease: float = 0.0
-    monotonic_cst: Any = None
+    monotonic_cst: Directions | None = None
 
     @property
     def max_features_(self) -> int:
@@ -70,7 +74,7 @@ class CART(TreeEstimator):
             self.prune in CROSS_VALIDATED if self.category_penalty == "auto" else bool(self.category_penalty)
         )
 
-    def _without_cross_validation(self) -> dict[str, Any]:
+    def _without_cross_validation(self) -> dict[str, object]:
         return {"prune": None, "category_penalty": self._penalises_categories()}
 
 
@@ -117,7 +121,7 @@ class CARTRegressor(CART, TreeRegressor):
                 raise ValueError("y is 0 in every row, and criterion='poisson' needs a positive sum.")
         return super()._own_settings(schema, target)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.positive_only = self.criterion == "poisson"
         return tags

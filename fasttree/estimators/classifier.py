@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import copy
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
+from fasttree.data.inputs import Label, VectorLike, WeightsLike
 from fasttree.data.limits import check_classes
 from fasttree.data.memory.categories import match_categories
 from fasttree.data.memory.sources import is_lazy
 from fasttree.data.memory.target import class_factors, one_column, read_classes, read_weights, weigh_classes
 from fasttree.data.schema import Schema, Target
 from fasttree.estimators.base import Task, TreeEstimator
-from fasttree.estimators.parameters import check_option, cost_matrix, find_positive, resolve_threshold
+from fasttree.estimators.fitted import TableOrPrepared
+from fasttree.estimators.parameters import Costs, check_option, cost_matrix, find_positive, resolve_threshold
 from fasttree.model.meaning import rarer_class
 
 Self = TypeVar("Self", bound="TreeClassifier")
@@ -24,11 +27,11 @@ _FEW_CLASSES = 20
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class TreeClassifier(TreeEstimator):
-    class_weight: Any = None
-    costs: dict[tuple[Any, Any], float] | None = None
+    class_weight: Mapping[Any, float] | str | None = None
+    costs: Costs | None = None
     cv_score: str = "auto"
     smoothing: float | str = "auto"
-    positive: Any = None
+    positive: Label | None = None
     threshold: float | None = None
 
     _estimator_type: ClassVar[str] = "classifier"
@@ -45,7 +48,7 @@ class TreeClassifier(TreeEstimator):
         return len(self.classes_)
 
     @property
-    def positive_(self) -> Any:
+    def positive_(self) -> Label:
         """The class of interest. Of more than two classes, there is one only if `positive` names it."""
         if self._model.positive is None:
             raise AttributeError("positive_ is set only for two classes, or by the parameter positive.")
@@ -56,7 +59,7 @@ class TreeClassifier(TreeEstimator):
         """The smoothing that was given or chosen."""
         return self._one_tree("smoothing_", AttributeError).tree.smoothing
 
-    def with_threshold(self: Self, threshold: float | None, positive: Any = None) -> Self:
+    def with_threshold(self: Self, threshold: float | None, positive: Label | None = None) -> Self:
         """A copy that answers `positive` from the probability `threshold` on. Nothing is fitted again."""
         check_option("threshold", threshold, self._options["threshold"])
         model, changed = self._model, copy.copy(self)
@@ -68,25 +71,25 @@ class TreeClassifier(TreeEstimator):
             changed._keep_findings(scores_=None)
         return changed
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: TableOrPrepared) -> np.ndarray:
         """Each class's share of the training weight where each row ends, after any smoothing."""
         if is_lazy(X):
             return self._lazily(self.predict_proba, X, self.classes_)
         columns = self._rows_to_answer(X)
         return self._predictor.probabilities(columns, self.n_jobs)
 
-    def predict_log_proba(self, X: Any) -> np.ndarray:
+    def predict_log_proba(self, X: TableOrPrepared) -> np.ndarray:
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: TableOrPrepared, y: VectorLike, sample_weight: WeightsLike | None = None) -> float:
         """The accuracy: the share of the weight that is predicted right."""
         predicted, y, sample_weight = self._predict_beside(X, y, sample_weight)
         codes = _place_among(self.classes_, one_column(y, len(predicted))[0], "y")
         right = (codes >= 0) & (self.classes_[codes.clip(0)] == predicted)
         return float(np.average(right, weights=read_weights(sample_weight, len(predicted))))
 
-    def _read_task(self, y: Any, weights: np.ndarray | None, schema: Schema) -> Task:
+    def _read_task(self, y: VectorLike, weights: np.ndarray | None, schema: Schema) -> Task:
         classes, codes = read_classes(y)
         check_classes(len(classes), schema)
         if len(classes) > max(_FEW_CLASSES, len(codes) / 2):
@@ -112,7 +115,7 @@ class TreeClassifier(TreeEstimator):
             "smoothing": None if isinstance(self.smoothing, str) else float(self.smoothing),
         }
 
-    def _read_validation_target(self, y_val: Any, task: Task) -> Target:
+    def _read_validation_target(self, y_val: VectorLike, task: Task) -> Target:
         assert task.classes is not None
         codes = _place_among(task.classes, y_val, "y_val")
         known = codes >= 0
@@ -125,7 +128,7 @@ class TreeClassifier(TreeEstimator):
         return Target(codes, len(task.classes), weights)
 
 
-def _place_among(classes: np.ndarray, y: Any, label: str) -> np.ndarray:
+def _place_among(classes: np.ndarray, y: VectorLike, label: str) -> np.ndarray:
     """Each row's index in `classes`, or a negative number."""
     found, codes = read_classes(y, label)
     found = found.astype(classes.dtype) if found.dtype.kind == classes.dtype.kind == "M" else found

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import copy
-import os
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+from fasttree.data.inputs import Label, PathLike, RowLike, TableLike
 from fasttree.data.limits import MAX_ROWS
 from fasttree.data.memory.columns import conform
-from fasttree.data.memory.sparse_rows import as_sparse_rows
+from fasttree.data.memory.sparse_rows import SparseRows, as_sparse_rows
 from fasttree.data.memory.vectors import is_from
 from fasttree.data.schema import Columns, Schema
 from fasttree.estimators.parameters import NOT_NEGATIVE, check_option, find_positive, one_of, whole
@@ -22,12 +21,20 @@ from fasttree.model.importance import column_importances
 from fasttree.model.meaning import rarer_class
 from fasttree.model.model import TreeModel
 from fasttree.model.prediction import Predictor
+from fasttree.model.scores import Scores
 from fasttree.model.tree import Tree
 from fasttree.model.validation import validated, without_caches
 from fasttree.model.voting import Model, VotingModel, VotingPredictor
 from fasttree.model.voting_records import validated_voting, voting_without_caches
 from fasttree.pruning.cost_complexity import best_subtree, prune_at
 
+if TYPE_CHECKING:
+    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+    from fasttree.export.rules import Rules
+
+
+TableOrPrepared = TableLike | Table
 Self = TypeVar("Self", bound="FittedTree")
 
 
@@ -37,6 +44,12 @@ class FittedTree(Estimator):
     model_: Model
     _predictor: Any
     n_jobs: int | None
+    # Only some fits set these.
+    ccp_alpha_: float
+    cv_results_: dict[str, np.ndarray]
+    scores_: Scores
+    missing_values_: tuple[str, ...] | None
+    weight_name_: str | None
 
     def __sklearn_is_fitted__(self) -> bool:
         return "model_" in vars(self)
@@ -121,14 +134,16 @@ class FittedTree(Estimator):
             return voting_text(self._model, max_depth)
         return to_text(self._model, max_depth)
 
-    def to_rules(self) -> Sequence[Any]:
+    def to_rules(self) -> Rules:
         """One if-then rule for each leaf."""
         from fasttree.export.rules import to_rules
         from fasttree.export.voting import voting_rules
 
         return voting_rules(self._model) if isinstance(self._model, VotingModel) else to_rules(self._model)
 
-    def to_sql(self, dialect: str = "sqlite", output: str = "prediction", positive: Any = None) -> str:
+    def to_sql(
+        self, dialect: str = "sqlite", output: str = "prediction", positive: Label | None = None
+    ) -> str:
         """One SQL expression for sqlite, duckdb or postgres.
 
         It equals `predict`; or for output="probability", `predict_proba` of the class `positive`; or for
@@ -157,19 +172,19 @@ class FittedTree(Estimator):
 
         return to_html(self._model, getattr(self, "cv_results_", None), getattr(self, "scores_", None))
 
-    def to_sklearn(self) -> Any:
+    def to_sklearn(self) -> DecisionTreeClassifier | DecisionTreeRegressor:
         """The same tree as a fitted scikit-learn estimator."""
         from fasttree.export.sklearn import to_sklearn
 
         return to_sklearn(self._one_tree("to_sklearn"), getattr(self, "criterion", "entropy"))
 
-    def plot(self, path: str | os.PathLike[str], max_leaves: int | None = 16) -> None:
+    def plot(self, path: PathLike, max_leaves: int | None = 16) -> None:
         """Draw the tree, or the most telling part of a larger one, in the format that the suffix names."""
         from fasttree.export.picture import plot
 
         plot(self._model, path, max_leaves)
 
-    def explain(self, row: Any) -> str:
+    def explain(self, row: RowLike) -> str:
         """The tests that one row passed, in words. It is a list, a dictionary or a table of one row."""
         from fasttree.export.explain import explain
         from fasttree.export.voting import explain_vote
@@ -186,7 +201,7 @@ class FittedTree(Estimator):
 
         return to_svg(self._model) if self.__sklearn_is_fitted__() else None
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         state = {name: value for name, value in vars(self).items() if name != "_predictor"}
         if (model := state.get("model_")) is not None:
             state["model_"] = (
@@ -194,7 +209,7 @@ class FittedTree(Estimator):
             )
         return state
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: dict[str, object]) -> None:
         vars(self).update(state)
         if "model_" in state:
             model = vars(self).pop("model_")
@@ -207,7 +222,7 @@ class FittedTree(Estimator):
         self.n_outputs_ = 1
         self._predictor = VotingPredictor(model) if isinstance(model, VotingModel) else Predictor(model)
 
-    def _keep_findings(self, **findings: Any) -> None:
+    def _keep_findings(self, **findings: object) -> None:
         """Set the attributes that only some fits have, and drop those of an earlier fit."""
         for name, value in findings.items():
             if value is None:
@@ -233,20 +248,20 @@ class FittedTree(Estimator):
             f"{name} needs one tree, and this model is boosted. Use one of its estimators_, or trials=1."
         )
 
-    def _rows_to_answer(self, X: Any) -> Any:
+    def _rows_to_answer(self, X: TableOrPrepared) -> Columns | SparseRows:
         """As `_conform`, but a single tree reads a sparse matrix by rows."""
         if type(X) is not np.ndarray and isinstance(self._model, TreeModel):
             return as_sparse_rows(X, self._model.schema) or self._conform(X)
         return self._conform(X)
 
-    def _conform(self, X: Any) -> Columns:
+    def _conform(self, X: TableOrPrepared) -> Columns:
         table = X.columns if isinstance(X, Table) else X
         return conform(
             table, self._model.schema, self._predictor.used_columns, type(self).__name__, self.n_jobs
         )
 
 
-def _as_table(row: Any) -> Any:
+def _as_table(row: Any) -> TableLike:
     if is_from(row, "pandas", "Series"):
         return [row.to_dict()] if any(isinstance(name, str) for name in row.index) else row.to_frame().T
     if isinstance(row, dict):

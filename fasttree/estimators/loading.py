@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-import os
 from typing import Any, get_args
 
+from fasttree.data.inputs import PathLike
 from fasttree.estimators.c45 import C45Classifier
 from fasttree.estimators.c50 import C50Classifier
 from fasttree.estimators.cart import CARTClassifier, CARTRegressor
@@ -21,14 +21,14 @@ _CLASSES = {each.__name__: each for each in get_args(PublicEstimator)}  # the on
 _CV_RESULTS = {"ccp_alpha", "n_leaves", "mean_error", "standard_error"}
 
 
-def load(path: str | os.PathLike[str]) -> PublicEstimator:
+def load(path: PathLike) -> PublicEstimator:
     """The fitted estimator that `save` wrote. Loading runs no code from the file."""
     from fasttree.model.file import read_model_file
 
     return read_model_file(path, _decode_estimator)
 
 
-def _decode_estimator(content: Any) -> PublicEstimator:
+def _decode_estimator(content: dict[str, Any]) -> PublicEstimator:
     parameters = {name: _decode_parameter(value) for name, value in content["parameters"].items()}
     estimator = _CLASSES[content["estimator"]](**parameters)
     estimator._check_parameters()
@@ -58,7 +58,7 @@ def _decode_estimator(content: Any) -> PublicEstimator:
     return estimator
 
 
-def _checked_scores(scores: Any) -> Scores:
+def _checked_scores(scores: Scores) -> Scores:
     require(
         scores["on"] in ("test", "cross-validation", "training") and type(scores["weighted"]) is bool,
         "the scores",
@@ -70,7 +70,7 @@ def _checked_scores(scores: Any) -> Scores:
     return scores
 
 
-def _decode_parameter(item: Any) -> Any:
+def _decode_parameter(item: object) -> Any:
     if isinstance(item, list):
         return [_decode_parameter(part) for part in item]
     if not isinstance(item, dict):

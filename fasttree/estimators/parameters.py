@@ -6,10 +6,11 @@ import math
 import numbers
 import os
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
+from fasttree.data.inputs import Label, VectorLike
 from fasttree.data.limits import LARGEST, MAX_CLASS_CELLS, MAX_ROWS
 from fasttree.data.memory.categories import match_categories
 from fasttree.data.memory.columns import find_columns
@@ -20,11 +21,26 @@ CROSS_VALIDATED = ("cv", "cv-1se")
 VALIDATED = ("reduced-error", "early-stop")
 
 
+class Splitter(Protocol):
+    """What makes folds, as scikit-learn's `KFold` does."""
+
+    @property
+    def split(self) -> Callable[..., Iterable[Iterable[VectorLike]]]: ...
+
+
+Folds = int | str | Splitter | Iterable[Iterable[VectorLike]]
+Costs = Mapping[Any, float]  # by (true class, predicted class)
+Directions = VectorLike | Mapping[str, int]
+Seed: TypeAlias = (
+    "int | np.random.RandomState | np.random.Generator"  # quoted: numpy.random is slow to import
+)
+
+
 class Option(NamedTuple):
     """One form that a parameter may take."""
 
     description: str
-    accepts: Callable[[Any], Any]
+    accepts: Callable[[Any], object]
 
 
 def whole(least: int, most: float = math.inf) -> Option:
@@ -38,8 +54,8 @@ def whole(least: int, most: float = math.inf) -> Option:
     )
 
 
-def number(description: str, accepts: Callable[[Any], bool]) -> Option:
-    def is_number(value: Any) -> bool:
+def number(description: str, accepts: Callable[[float], bool]) -> Option:
+    def is_number(value: object) -> bool:
         if isinstance(value, int):
             return type(value) is not bool and abs(value) <= LARGEST
         return isinstance(value, numbers.Real)
@@ -121,7 +137,7 @@ OPTIONS: dict[str, tuple[Option, ...]] = {
 }
 
 
-def check_option(name: str, value: Any, options: tuple[Option, ...]) -> None:
+def check_option(name: str, value: object, options: tuple[Option, ...]) -> None:
     for option in options:
         if option.accepts(value):
             return
@@ -137,7 +153,7 @@ def count_rows(size: float, target: Target, least: int) -> int:
     return max(least, math.ceil(size * n_rows))
 
 
-def count_columns(max_features: Any, n_columns: int) -> int:
+def count_columns(max_features: int | float | str | None, n_columns: int) -> int:
     if max_features is None:
         return n_columns
     if isinstance(max_features, str):
@@ -149,7 +165,7 @@ def count_columns(max_features: Any, n_columns: int) -> int:
     )
 
 
-def draw_seeds(random_state: Any) -> tuple[int, int]:
+def draw_seeds(random_state: Seed | None) -> tuple[int, int]:
     """The seeds for folds and for columns. Without a `random_state`, only the second varies."""
     if random_state is None:
         return 0, int.from_bytes(os.urandom(4), "little")
@@ -161,7 +177,7 @@ def draw_seeds(random_state: Any) -> tuple[int, int]:
     return seed, seed
 
 
-def resolve_folds(cv: Any, target: Target, links: RowLinks) -> int | str | GivenFolds:
+def resolve_folds(cv: Folds, target: Target, links: RowLinks) -> int | str | GivenFolds:
     if isinstance(cv, str | int | np.integer):
         return cv if isinstance(cv, str) else int(cv)
     if links.times is not None or (links.groups is not None and not hasattr(cv, "split")):
@@ -190,7 +206,7 @@ def resolve_folds(cv: Any, target: Target, links: RowLinks) -> int | str | Given
     return folds
 
 
-def cost_matrix(costs: Mapping[Any, float], classes: np.ndarray) -> np.ndarray:
+def cost_matrix(costs: Costs, classes: np.ndarray) -> np.ndarray:
     """Costs by true and predicted class. A mistake that is not listed costs 1."""
     if len(classes) ** 2 > MAX_CLASS_CELLS:
         raise ValueError(
@@ -208,7 +224,7 @@ def cost_matrix(costs: Mapping[Any, float], classes: np.ndarray) -> np.ndarray:
     return matrix
 
 
-def find_positive(positive: Any, classes: np.ndarray | None) -> int | None:
+def find_positive(positive: Label | None, classes: np.ndarray | None) -> int | None:
     """The place among `classes` of the one that the user named, if any."""
     if positive is None:
         return None
@@ -223,7 +239,7 @@ def find_positive(positive: Any, classes: np.ndarray | None) -> int | None:
     return place
 
 
-def resolve_threshold(threshold: Any, n_classes: int, has_costs: bool) -> float | None:
+def resolve_threshold(threshold: float | None, n_classes: int, has_costs: bool) -> float | None:
     if threshold is None:
         return None
     if n_classes != 2:
@@ -235,7 +251,7 @@ def resolve_threshold(threshold: Any, n_classes: int, has_costs: bool) -> float 
     return float(threshold)
 
 
-def monotonic_directions(constraints: Any, schema: Schema, n_classes: int) -> np.ndarray | None:
+def monotonic_directions(constraints: Directions, schema: Schema, n_classes: int) -> np.ndarray | None:
     n_columns = len(schema.types)
     if isinstance(constraints, Mapping):
         directions = np.zeros(n_columns, object)
@@ -257,11 +273,11 @@ def monotonic_directions(constraints: Any, schema: Schema, n_classes: int) -> np
     return directions.astype(np.int8)
 
 
-def _is_fraction(value: Any) -> bool:
+def _is_fraction(value: object) -> bool:
     return isinstance(value, float | np.floating)
 
 
-def _are_amounts(value: Any) -> bool:
+def _are_amounts(value: object) -> bool:
     return isinstance(value, Mapping) and all(map(AMOUNT.accepts, value.values()))
 
 

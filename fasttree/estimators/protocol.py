@@ -5,32 +5,39 @@ from __future__ import annotations
 import inspect
 import sys
 import warnings
-from typing import Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from sklearn.utils import Tags
+
 
 Self = TypeVar("Self", bound="Estimator")
-_DEFAULTS: dict[type, dict[str, Any]] = {}
+Raised = TypeVar("Raised", bound=Exception)
+_DEFAULTS: dict[type, dict[str, object]] = {}
 
 
 class NotFittedError(ValueError, AttributeError):
     """The estimator was used before `fit`."""
 
 
-class Bunch(dict[str, Any]):
+class Bunch(dict[str, np.ndarray]):
     """A dictionary whose keys are attributes too."""
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> np.ndarray:
         try:
             return self[name]
         except KeyError:
             raise AttributeError(name) from None
 
 
-def sklearn_exception(name: str, fallback: type) -> Any:
+def sklearn_exception(name: str, fallback: type[Raised]) -> type[Raised]:
     """scikit-learn's class of that name if the program uses scikit-learn, so that it can be caught."""
     return getattr(sys.modules.get("sklearn.exceptions"), name, fallback)
 
 
-def warn_of_column_vector(y: Any) -> None:
+def warn_of_column_vector(y: object) -> None:
     if getattr(y, "ndim", 1) == 2:
         warnings.warn(
             "A column-vector y was passed when a 1d array was expected. Its one column is the target.",
@@ -39,7 +46,7 @@ def warn_of_column_vector(y: Any) -> None:
         )
 
 
-def parameter_defaults(estimator_class: type) -> dict[str, Any]:
+def parameter_defaults(estimator_class: type) -> dict[str, object]:
     if estimator_class not in _DEFAULTS:
         items = inspect.signature(estimator_class).parameters.values()
         _DEFAULTS[estimator_class] = {
@@ -55,7 +62,7 @@ class Estimator:
         """The constructor's parameters, by name."""
         return {name: getattr(self, name) for name in parameter_defaults(type(self))}
 
-    def set_params(self: Self, **parameters: Any) -> Self:
+    def set_params(self: Self, **parameters: object) -> Self:
         """Change parameters. They are checked, and take effect, at the next `fit`."""
         known = parameter_defaults(type(self))
         for name in parameters.keys() - known.keys():
@@ -73,7 +80,7 @@ class Estimator:
         ]
         return f"{type(self).__name__}({', '.join(changed)})"
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         from sklearn.utils import ClassifierTags, InputTags, RegressorTags, Tags, TargetTags
 
         is_classifier = self._estimator_type == "classifier"

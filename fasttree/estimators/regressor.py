@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
+from fasttree.data.inputs import VectorLike, WeightsLike
 from fasttree.data.memory.target import one_column, read_quantities, read_weights
 from fasttree.data.schema import Schema, Target
 from fasttree.estimators.base import Task, TreeEstimator
+from fasttree.estimators.fitted import TableOrPrepared
 
 
 class TreeRegressor(TreeEstimator):
     _estimator_type: ClassVar[str] = "regressor"
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: TableOrPrepared, y: VectorLike, sample_weight: WeightsLike | None = None) -> float:
         """R²: the share of the variance of `y` that the predictions explain."""
         predicted, y, sample_weight = self._predict_beside(X, y, sample_weight)
         values = read_quantities(one_column(y, len(predicted))[0])
@@ -32,8 +34,8 @@ class TreeRegressor(TreeEstimator):
                 "Use 'cv' or 'reduced-error'."
             )
 
-    def _read_task(self, y: Any, weights: np.ndarray | None, schema: Schema) -> Task:
+    def _read_task(self, y: VectorLike, weights: np.ndarray | None, schema: Schema) -> Task:
         return Task(Target(read_quantities(y), 0, weights))
 
-    def _read_validation_target(self, y_val: Any, task: Task) -> Target:
+    def _read_validation_target(self, y_val: VectorLike, task: Task) -> Target:
         return Target(read_quantities(y_val, "y_val"), 0)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping, Set
 from typing import Any
 
 import numpy as np
 
+from fasttree.data.inputs import PathLike
 from fasttree.data.memory.categories import spell
 from fasttree.estimators.fitted import FittedTree
 from fasttree.estimators.protocol import parameter_defaults
@@ -18,7 +18,7 @@ from fasttree.model.voting_records import encode_voting
 from fasttree.pruning.cross_validation import thinned
 
 
-def save(estimator: FittedTree, path: str | os.PathLike[str]) -> None:
+def save(estimator: FittedTree, path: PathLike) -> None:
     from fasttree.model.file import write_model_file
 
     # A user's subclass is saved as the class of this package that it extends.
@@ -46,7 +46,7 @@ def save(estimator: FittedTree, path: str | os.PathLike[str]) -> None:
     write_model_file(path, content)
 
 
-def _encode_parameter(value: Any) -> Any:
+def _encode_parameter(value: Any) -> object:
     if isinstance(value, Mapping):
         return {"pairs": [_encode_parameter(pair) for pair in value.items()]}
     if isinstance(value, list | tuple | range | Set) or np.ndim(value):

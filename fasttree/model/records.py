@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -104,7 +104,7 @@ def _encode_type(column_type: ColumnType) -> str | dict[str, Any]:
     if column_type.categories and isinstance(column_type.categories[0], str):
         record["texts"] = column_type.categories
     elif column_type.categories:
-        record["numbers"] = list(map(encode_number, column_type.categories))
+        record["numbers"] = list(map(encode_number, cast("tuple[float, ...]", column_type.categories)))
     return record
 
 

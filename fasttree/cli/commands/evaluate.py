@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-from typing import Any
 
 from fasttree.cli.arguments import file_options
 from fasttree.cli.paths import load_model
@@ -11,6 +10,8 @@ from fasttree.cli.scoring import Evaluation, evaluate, labelled_rows, model_batc
 from fasttree.cli.terminal import aligned, print_json, with_progress
 from fasttree.data.file_options import FileOptions, note, quoted
 from fasttree.data.files.source import Source, open_source
+from fasttree.data.inputs import Label
+from fasttree.estimators.loading import PublicEstimator
 from fasttree.export.scores import score_table
 from fasttree.export.values import word_count, word_number, word_percent, word_value
 from fasttree.model.scores import ClassTally, scores_of
@@ -40,7 +41,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def score_file(
-    model: Any, source: Source, options: FileOptions, target: str, weight: str | None
+    model: PublicEstimator, source: Source, options: FileOptions, target: str, weight: str | None
 ) -> Evaluation:
     """With no `weight`, the rows are weighted by the column that the model was, if the file has it."""
     name = weight or getattr(model, "weight_name_", None)
@@ -53,11 +54,11 @@ def score_file(
     return found
 
 
-def scores_record(found: Evaluation) -> dict[str, Any]:
+def scores_record(found: Evaluation) -> dict[str, object]:
     return {**found.tally.measures(), **({"weighted": True} if found.is_weighted else {})}
 
 
-def _class_lines(tally: ClassTally, labels: list[Any], scored_rows: str) -> list[str]:
+def _class_lines(tally: ClassTally, labels: list[Label], scored_rows: str) -> list[str]:
     true, predicted = tally.totals(0), tally.totals(1)
     places = sorted({*true, *predicted})
     names = headings = [word_value(labels[place]) for place in places]

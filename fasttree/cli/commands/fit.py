@@ -6,7 +6,7 @@ import argparse
 import os
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
-from typing import Any
+from typing import cast
 
 import pyarrow as pa
 
@@ -29,6 +29,7 @@ from fasttree.data.files.source import Source, open_source
 from fasttree.data.threads import count_threads
 from fasttree.estimators.base import check_for_cluster
 from fasttree.estimators.cart import CARTRegressor
+from fasttree.estimators.loading import PublicEstimator
 from fasttree.estimators.parameters import OPTIONS, check_option
 from fasttree.estimators.protocol import parameter_defaults
 
@@ -39,14 +40,15 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.output is not None:
         check_output(arguments.output, arguments.data, arguments.test)
     given = given_parameters(arguments)
-    check_option("--jobs", given.get("n_jobs"), OPTIONS["n_jobs"])
+    n_jobs = cast("int | None", given.get("n_jobs"))
+    check_option("--jobs", n_jobs, OPTIONS["n_jobs"])
     options, wish = file_options(arguments), _task_wish(arguments, given)
     with ExitStack() as stack:
         # Opened first, so that a mistyped path costs no fit.
         test = None if arguments.test is None else stack.enter_context(open_source(arguments.test, options))
         if arguments.scheduler is None:
             source = stack.enter_context(open_source(arguments.data, options))
-            data = fitted_on = read_training_data(source, arguments, wish, count_threads(given.get("n_jobs")))
+            data = fitted_on = read_training_data(source, arguments, wish, count_threads(n_jobs))
         else:
             check_for_cluster(make_estimator(arguments.algorithm, "classification", given, True))
             data = stack.enter_context(read_on_cluster(arguments, wish))
@@ -55,7 +57,9 @@ def run(arguments: argparse.Namespace) -> None:
             source = source._replace(is_partitioned=not os.path.isfile(arguments.data))
         model = _fit(arguments.algorithm, given, fitted_on)
         model.missing_values_, model.weight_name_ = options.missing_values, data.weight_name
-        test_scores = None if test is None else score_file(model, test, options, model.target_name_, None)
+        test_scores = (
+            None if test is None else score_file(model, test, options, str(model.target_name_), None)
+        )
         summary = summarise(model, fitted_on, test_scores)
         model.scores_ = summary.scores
         advice = [] if arguments.json else advise(model, data, summary)
@@ -79,13 +83,13 @@ def tell_left_out(data: TrainingData) -> None:
         tell(f"note: Rows left out because their target is blank: {data.n_blank_targets:,}.")
 
 
-def _fit(algorithm: str, given: dict[str, Any], data: TrainingData) -> Any:
+def _fit(algorithm: str, given: dict[str, object], data: TrainingData) -> PublicEstimator:
     classes_are_text = not pa.types.is_primitive(data.y[0].type)
     estimator = make_estimator(algorithm, data.task, given, classes_are_text)
     return estimator.fit(data.X, data.y, data.weights, groups=data.groups, times=data.times)
 
 
-def _task_wish(arguments: argparse.Namespace, given: dict[str, Any]) -> TaskWish:
+def _task_wish(arguments: argparse.Namespace, given: dict[str, object]) -> TaskWish:
     if arguments.task is not None:
         return TaskWish(arguments.task, f"--task {arguments.task}")
     if given.get("criterion") in REGRESSION_CRITERIA:
@@ -98,7 +102,7 @@ def _task_wish(arguments: argparse.Namespace, given: dict[str, Any]) -> TaskWish
 
 def _leak_notes(
     arguments: argparse.Namespace,
-    model: Any,
+    model: PublicEstimator,
     data: TrainingData,
     summary: Summary,
     source: Source,

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import argparse
 from collections import Counter
-from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from fasttree.cli.arguments import file_options
@@ -15,6 +15,8 @@ from fasttree.cli.terminal import with_progress
 from fasttree.data.files.source import open_source
 from fasttree.data.files.writing import csv_cells, csv_lines
 from fasttree.data.kinds.arrays import number_array, text_array
+from fasttree.estimators.classifier import TreeClassifier
+from fasttree.estimators.loading import PublicEstimator
 
 _NOT_CSV = (".parquet", ".xlsx", ".xls", ".json", ".gz", ".zst")
 _CELLS_AT_ONCE = 1 << 20
@@ -39,12 +41,12 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 class _Writer:
-    def __init__(self, model: Any, with_probabilities: bool, raw: bool) -> None:
+    def __init__(self, model: PublicEstimator, with_probabilities: bool, raw: bool) -> None:
         self._model, self._raw = model, raw
         labels = [str(label) for label in getattr(model, "classes_", [])]
         if with_probabilities and not labels:
             raise ValueError("This model predicts numbers, which have no probabilities. Leave out --proba.")
-        self._labels = csv_cells(text_array(labels), raw) if labels else None
+        self._labels: pa.Array = csv_cells(text_array(labels), raw) if labels else None
         self._probability_names = [f"probability_{label}" for label in labels if with_probabilities]
         self.rows_at_once = max(1, _CELLS_AT_ONCE // (1 + len(self._probability_names)))
 
@@ -60,11 +62,11 @@ class _Writer:
 
     def lines(self, columns: pa.Table, kept: pa.Table) -> pa.Buffer:
         cells = [csv_cells(column, self._raw) for column in kept.columns]
-        numbers = []
-        if self._labels is None:
-            numbers.append(self._model.predict(columns))
-        else:
+        numbers: list[np.ndarray] = []
+        if isinstance(self._model, TreeClassifier):
             cells.append(self._labels.take(number_array(predict_places(self._model, columns))))
-        if self._probability_names:
-            numbers.extend(self._model.predict_proba(columns).T)
+            if self._probability_names:
+                numbers.extend(self._model.predict_proba(columns).T)
+        else:
+            numbers.append(self._model.predict(columns))
         return csv_lines(cells + [csv_cells(number_array(values), self._raw) for values in numbers])

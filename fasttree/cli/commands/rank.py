@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import math
-from typing import Any
 
 import fasttree
 from fasttree.cli.arguments import file_options
@@ -15,6 +14,7 @@ from fasttree.cli.training import read_training_data
 from fasttree.data.files.source import open_source
 from fasttree.data.threads import count_threads
 from fasttree.export.values import word_count, word_value
+from fasttree.learning.ranking import ColumnRank
 
 _MEASURES = ("gain", "gain_ratio", "gini", "conditional_entropy", "split_info")
 
@@ -47,13 +47,13 @@ def run(arguments: argparse.Namespace) -> None:
     print("\n".join(aligned(rows, "<>")))
 
 
-def _word_threshold(threshold: Any) -> str:
+def _word_threshold(threshold: object) -> str:
     if isinstance(threshold, float):
         return f"{threshold:.15g}"  # without the rounding error of a midpoint
     return "" if threshold is None else word_value(threshold)
 
 
-def _record(rank: Any) -> dict[str, Any]:
+def _record(rank: ColumnRank) -> dict[str, object]:
     threshold = rank.threshold
     if threshold is not None and not (isinstance(threshold, int | float) and math.isfinite(threshold)):
         threshold = str(threshold)

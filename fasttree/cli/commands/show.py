@@ -6,10 +6,10 @@ import argparse
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any
 
 from fasttree.cli.arguments import SHOW_FORMATS
 from fasttree.cli.paths import check_output, load_model, open_output
+from fasttree.estimators.loading import PublicEstimator
 
 _PICTURES = ("svg", "png")
 _OWN_FLAGS = {"dialect": "sql", "sql_output": "sql", "by_lift": "rules"}  # each with its format
@@ -46,7 +46,7 @@ def _choose_format(arguments: argparse.Namespace) -> str:
     return show_format
 
 
-def _render(model: Any, show_format: str, arguments: argparse.Namespace) -> bytes:
+def _render(model: PublicEstimator, show_format: str, arguments: argparse.Namespace) -> bytes:
     if show_format in _PICTURES:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, f"tree.{show_format}")

@@ -6,7 +6,7 @@ import importlib
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from types import ModuleType
 
 _READ = {
     "Parquet": rb"PAR1",
@@ -62,7 +62,7 @@ def recognise(head: bytes, encoding: str | None, file_name: str) -> str:
     return "text"
 
 
-def library(module: str, extra: str, file_name: str) -> Any:
+def library(module: str, extra: str, file_name: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError:

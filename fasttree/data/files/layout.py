@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from fasttree.data.file_options import FileOptions
 from fasttree.data.kinds.numbers import UNSIGNED
 from fasttree.data.kinds.times import LOOKS_LIKE_TIME
 from fasttree.data.names import check_distinct, listed
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
 
 ROWS_JUDGED = 200
 _FEWEST_LINES = 8
@@ -32,10 +36,19 @@ class Layout(NamedTuple):
 class Request(NamedTuple):
     """What is asked of a file of any format."""
 
-    types: Mapping[str, Any]  # the columns, each with the type to try on written cells, or None to guess
+    types: Mapping[str, pa.DataType | None]  # each column's type to try on written cells; None guesses
     n_threads: int
     in_batches: bool = True
     keep_blank_rows: bool = False
+
+
+class OpenedFile(Protocol):
+    """A file of any format, once its columns are known."""
+
+    @property
+    def layout(self) -> Layout: ...
+
+    def tables(self, request: Request) -> Iterable[pa.Table]: ...
 
 
 class Row(NamedTuple):

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING
 
 from fasttree.data.file_options import FileOptions, note
+from fasttree.data.inputs import PathLike
 from fasttree.data.threads import count_threads
 
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def read_table(
-    path: str | os.PathLike[str] | IO[Any],
+    path: PathLike | IO[str] | IO[bytes],
     target: str | None = None,
     *,
     ignore: Iterable[str] = (),
@@ -73,5 +73,5 @@ def read_table(
     return table.drop_columns([roles.target]), table[roles.target]
 
 
-def _texts(values: Iterable[Any]) -> tuple[str, ...]:
+def _texts(values: Iterable[object]) -> tuple[str, ...]:
     return (values,) if isinstance(values, str) else tuple(map(str, values))

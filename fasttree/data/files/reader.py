@@ -5,9 +5,8 @@ from __future__ import annotations
 import math
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
-from typing import Any
 from urllib.parse import unquote
 
 import pyarrow as pa
@@ -16,7 +15,7 @@ import pyarrow.compute as pc
 from fasttree.data.file_options import FileOptions, note, quoted
 from fasttree.data.files import typed
 from fasttree.data.files.delimited import DelimitedFile
-from fasttree.data.files.layout import Layout, NoRowsError, Request, no_rows
+from fasttree.data.files.layout import Layout, NoRowsError, OpenedFile, Request, no_rows
 from fasttree.data.files.source import File, Source
 from fasttree.data.kinds.arrays import text_array
 from fasttree.data.kinds.profile import TEXT
@@ -56,7 +55,7 @@ class Reader:
         if is_empty:
             raise no_rows(self.name)
 
-    def _sheet_rows(self, file: File, opened: Any, request: Request) -> Iterator[pa.Table]:
+    def _sheet_rows(self, file: File, opened: OpenedFile, request: Request) -> Iterator[pa.Table]:
         """Without a last row that is labelled as a total and holds a column's sum."""
         held, n_rows = None, 0
         for table in (each for each in opened.tables(request) if each.num_rows):
@@ -72,7 +71,7 @@ class Reader:
                 held = held.slice(0, held.num_rows - 1)
             yield held
 
-    def _holds_a_sum(self, last: pa.Table, opened: Any, request: Request) -> bool:
+    def _holds_a_sum(self, last: pa.Table, opened: OpenedFile, request: Request) -> bool:
         def sums(table: pa.Table) -> Iterator[float]:
             for cells in (Cells(column, self._options) for column in table.columns):
                 readings = cells.readings(NUMBERS).values()
@@ -103,15 +102,18 @@ def merged_layout(layouts: Mapping[str, Layout], source_name: str) -> Layout:
     return first._replace(written=written, decimal=next(iter(marks), None))
 
 
-def _open(file: File, options: FileOptions, expected_names: Collection[str]) -> Any:
-    """An object with the file's `layout` and its `tables`."""
+def _open(file: File, options: FileOptions, expected_names: Collection[str]) -> OpenedFile:
     if file.format == "text":
         return DelimitedFile(file, options, expected_names)
     if file.format == "workbook":
         from fasttree.data.files.workbook import load_workbook
 
         return load_workbook(file, options, expected_names)
-    loaders = {"Parquet": typed.ParquetFile, "JSON Lines": typed.load_json_lines, "ARFF": typed.load_arff}
+    loaders: dict[str, Callable[[File], OpenedFile]] = {
+        "Parquet": typed.ParquetFile,
+        "JSON Lines": typed.load_json_lines,
+        "ARFF": typed.load_arff,
+    }
     return loaders[file.format](file)
 
 

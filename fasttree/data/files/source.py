@@ -9,12 +9,14 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import IO, Any, NamedTuple
+from io import BufferedIOBase
+from typing import IO, NamedTuple, cast
 
 import pyarrow as pa
 
 from fasttree.data.file_options import FileOptions
 from fasttree.data.files.formats import is_compressed, recognise, unreadable
+from fasttree.data.files.layout import OpenedFile
 from fasttree.data.names import listed
 
 HEAD_BYTES = 1 << 16
@@ -29,16 +31,16 @@ class File(NamedTuple):
     format: str = "text"
 
     @contextmanager
-    def utf8_stream(self) -> Iterator[Any]:
+    def utf8_stream(self) -> Iterator[BufferedIOBase]:
         with open(self.path, "rb") as raw, ExitStack() as stack:
-            stream: Any = raw
+            stream: BufferedIOBase = raw
             try:
                 if is_compressed(raw.peek()):
                     from xopen import xopen
 
                     nameless = stack.enter_context(open(raw.fileno(), "rb", closefd=False))  # suffixes lie
                     nameless.seek(0)
-                    stream = stack.enter_context(xopen(nameless, "rb", threads=0))
+                    stream = cast(BufferedIOBase, stack.enter_context(xopen(nameless, "rb", threads=0)))
                 if self.encoding:
                     stream = pa.transcoding_input_stream(pa.PythonFile(stream, "r"), self.encoding, "utf-8")
                 yield stream
@@ -69,7 +71,7 @@ class File(NamedTuple):
 class Source(NamedTuple):
     name: str
     files: list[File]
-    loaded: dict[File, Any]  # the formats that are read into memory are read once
+    loaded: dict[File, OpenedFile]  # the formats that are read into memory are read once
     is_partitioned: bool = False  # folders such as year=2024 are columns
 
 
@@ -89,14 +91,17 @@ def matching_files(pattern: str) -> list[str]:
 
 
 @contextmanager
-def open_source(given: str | os.PathLike[str] | IO[Any], options: FileOptions) -> Iterator[Source]:
+def open_source(
+    given: str | os.PathLike[str] | IO[str] | IO[bytes], options: FileOptions
+) -> Iterator[Source]:
     """A pipe or a ZIP archive's file is copied to a private file, which lasts as long as the block."""
     with ExitStack() as stack:
         if not (hasattr(given, "read") or isinstance(given, str | os.PathLike)):
             raise ValueError(f"Expected a path or an open file, not a {type(given).__name__}.")
         if not isinstance(given, str | os.PathLike) or given == "-":
             name = "standard input" if given == "-" else "the file"
-            if (stream := getattr(sys.stdin, "buffer", None) if given == "-" else given) is None:
+            stream = getattr(sys.stdin, "buffer", None) if isinstance(given, str | os.PathLike) else given
+            if stream is None:
                 raise ValueError("Standard input is closed. Give the path of a file.")
             yield Source(name, [_identified(_copied(stream, name, options.encoding, stack), stack)], {})
         else:
@@ -115,7 +120,7 @@ def _opened(name: str, options: FileOptions, stack: ExitStack) -> File:
     return _identified(file, stack)
 
 
-def _copied(stream: Any, name: str, encoding: str | None, stack: ExitStack) -> File:
+def _copied(stream: IO[str] | IO[bytes], name: str, encoding: str | None, stack: ExitStack) -> File:
     try:
         path = os.path.join(stack.enter_context(tempfile.TemporaryDirectory(prefix="fasttree-")), "table")
         with open(path, "wb") as copy:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -43,7 +43,7 @@ class Roles(NamedTuple):
 
 
 class Whole(NamedTuple):
-    table: Any  # a `pyarrow.Table`, or its like on a cluster
+    table: pa.Table  # or its like on a cluster
     roles: Roles
     layout: Layout
 
@@ -61,7 +61,7 @@ class Whole(NamedTuple):
             cells, name == self.roles.target
         )
 
-    def without_row_labels(self) -> tuple[Any, Roles, list[str]]:
+    def without_row_labels(self) -> tuple[pa.Table, Roles, list[str]]:
         """The table without its unnamed columns that are empty or label the rows; and the latter's names."""
         table, (names, _, unnamed, _) = self.table, self.layout
         wanted = {self.roles.target, *self.roles.categorical, *self.roles.numeric, *self.roles.use}

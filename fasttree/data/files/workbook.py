@@ -10,7 +10,6 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from itertools import islice
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -50,9 +49,9 @@ def load_workbook(file: File, options: FileOptions, expected_names: Collection[s
     return LoadedFile(found, pa.Table.from_arrays(columns, names=found.names))
 
 
-def _read_rows(file: File, title: str | None) -> list[list[Any]]:
+def _read_rows(file: File, title: str | None) -> list[list[object]]:
     openpyxl = library("openpyxl", "xlsx", file.name)
-    rows: list[list[Any]] = []
+    rows: list[list[object]] = []
     with open(file.path, "rb") as stream, warnings.catch_warnings(), unreadable(file.name, ".xlsx workbook"):
         warnings.simplefilter("ignore")  # about styles and drawings, which are not read
         archive = zipfile.ZipFile(stream)
@@ -82,7 +81,7 @@ def _read_rows(file: File, title: str | None) -> list[list[Any]]:
     return rows
 
 
-def _column(cells: Sequence[Any]) -> pa.Array:
+def _column(cells: Sequence[object]) -> pa.Array:
     """Only the commonest sort of value is kept: a date among numbers is a stray word."""
     sorts = [_STORED_AS.get(type(cell)) for cell in cells]
     sort = max(counts := Counter(filter(None, sorts)), key=counts.__getitem__, default="f8")
@@ -103,13 +102,13 @@ def _column(cells: Sequence[Any]) -> pa.Array:
     return pa.StructArray.from_arrays([text_array(list(map(_text, cells))), stored], ["text", "value"])
 
 
-def _since_midnight(cell: Any) -> Any:
+def _since_midnight(cell: object) -> object:
     if not isinstance(cell, datetime.time):
         return cell
     return datetime.datetime.combine(datetime.date.min, cell) - datetime.datetime.min
 
 
-def _text(cell: Any) -> str:
+def _text(cell: object) -> str:
     """For a header, a message, or a column that is read as text."""
     if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
         return str(cell.date())

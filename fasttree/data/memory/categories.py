@@ -7,13 +7,15 @@ import decimal
 import numbers
 import re
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
 
-from fasttree.data.schema import UNSEEN_CODE
+from fasttree.data.schema import UNSEEN_CODE, Category
 
-Category = str | bool | int | float  # what a model file can hold
+if TYPE_CHECKING:
+    import pandas as pd
+
 
 DAYS_PER_MONTH = 30  # as when DuckDB and PostgreSQL compare intervals
 _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
@@ -23,7 +25,7 @@ _SQL_INTERVAL = r"MonthDayNano\(months=(-?\d+), days=(-?\d+), nanoseconds=(-?\d+
 _INTERVAL = r"([(\[])([^,]+), ([^,]+)([)\]])"
 
 
-def spell(value: Any) -> Category | None:
+def spell(value: object) -> Category | None:
     """A value as a category, the same whichever library or type holds it. None is a blank."""
     if type(value) is str or value is None:
         return value
@@ -51,20 +53,21 @@ def spell_all(values: np.ndarray) -> list[Category | None]:
     return list(map(spell, values if keeps_its_type else values.tolist()))
 
 
-def is_interval(value: Any) -> bool:
+def is_interval(value: object) -> TypeGuard[pd.Interval]:
     """Whether it is a pandas interval, such as `pd.cut` gives."""
     return hasattr(value, "closed_left")
 
 
-def as_instant(value: Any) -> np.datetime64:
+def as_instant(value: np.datetime64 | datetime.date) -> np.datetime64:
     """A date or a moment, in UTC if it has a zone."""
     if hasattr(value, "to_datetime64"):  # pandas, whose nanoseconds NumPy would drop
         return value.to_datetime64()
-    offset = value.utcoffset() if isinstance(value, datetime.datetime) else None
-    return np.datetime64(value if offset is None else (value - offset).replace(tzinfo=None))
+    if isinstance(value, datetime.datetime) and (offset := value.utcoffset()) is not None:
+        value = (value - offset).replace(tzinfo=None)
+    return np.datetime64(value)
 
 
-def as_duration(value: Any) -> np.timedelta64:
+def as_duration(value: np.timedelta64 | datetime.timedelta | datetime.time) -> np.timedelta64:
     """A duration, or a time of day as the time since midnight."""
     if isinstance(value, datetime.time):
         value = datetime.datetime.combine(datetime.date.min, value, None) - datetime.datetime.min
@@ -93,7 +96,7 @@ def parse_time(text: str) -> np.datetime64 | np.timedelta64:
     return np.datetime64(f"{day}T{clock}{fraction.rstrip('0').rstrip('.')}") - np.timedelta64(offset, "m")
 
 
-def match_categories(values: Sequence[Any], categories: Sequence[Any]) -> list[int]:
+def match_categories(values: Sequence[Hashable], categories: Sequence[Hashable]) -> list[int]:
     """Each value's code: that of the equal category, or else of the only one that means the same.
 
     Two texts that spell one number stay apart, since "007" is not "7" and version "1.10" is not "1.1".
@@ -117,7 +120,7 @@ def _in_coarsest_unit(nanoseconds: int) -> np.timedelta64:
     return np.timedelta64(nanoseconds * _TICKS_PER_SECOND[unit] // 10**9, unit)
 
 
-def _codes_by(key: Callable[[Any], Hashable], categories: Sequence[Any]) -> dict[Hashable, int]:
+def _codes_by(key: Callable[[object], Hashable], categories: Sequence[Hashable]) -> dict[Hashable, int]:
     codes: dict[Hashable, int] = {}
     for code, each in enumerate(map(key, categories)):
         if each is not None:
@@ -125,11 +128,11 @@ def _codes_by(key: Callable[[Any], Hashable], categories: Sequence[Any]) -> dict
     return codes
 
 
-def _without_case(value: Any) -> str:
+def _without_case(value: object) -> str:
     return str(value).casefold()
 
 
-def _as_number(value: Any) -> Category | None:
+def _as_number(value: object) -> Category | None:
     if isinstance(value, str):
         try:
             value = {"false": 0, "true": 1}.get(value.lower(), value)
@@ -143,7 +146,7 @@ def _as_number(value: Any) -> Category | None:
     return spell(np.float32(value) if was_widened else value)
 
 
-def _as_time_or_interval(text: str) -> Hashable:
+def _as_time_or_interval(text: Any) -> Hashable:
     if found := re.fullmatch(_INTERVAL, text):
         edges = [_as_time_or_interval(edge) or _as_number(edge) for edge in (found[2], found[3])]
         return None if None in edges else (found[1], *edges, found[4])
@@ -153,7 +156,7 @@ def _as_time_or_interval(text: str) -> Hashable:
         return None
 
 
-def _spell_number(value: Any) -> int | float | None:
+def _spell_number(value: float | np.floating | decimal.Decimal) -> int | float | None:
     if value != value:
         return None
     if float(value).is_integer():

@@ -1,14 +1,14 @@
-"""Any table as typed columns: by its own types for fitting, by a model's for prediction."""
+"""A user's table as typed columns: by its own types for fitting, by a model's for prediction."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
+from fasttree.data.inputs import ColumnChoice, TableLike
 from fasttree.data.memory.conversion import as_categories, blank_cells, convert
 from fasttree.data.memory.sources import Source, open_source, without_unnamed_index
 from fasttree.data.memory.vectors import CODED_KINDS, Vector, read_vector
@@ -19,7 +19,9 @@ _ROWS_WORTH_THREADS = 50_000
 _READ_IN_PLACE = frozenset(map(np.dtype, ["float32", "float64", "uint8", "int32", "int64"]))
 
 
-def as_columns(X: Any, categorical_features: Any = None, n_threads: int = 1) -> Columns:
+def as_columns(
+    X: TableLike | Columns, categorical_features: ColumnChoice | None = None, n_threads: int = 1
+) -> Columns:
     """Type the columns of `X`. Text is categorical, and so are the columns in `categorical_features`."""
     source = without_unnamed_index(open_source(X))
     n_rows, n_columns, names = source[:3]
@@ -50,7 +52,7 @@ def as_columns(X: Any, categorical_features: Any = None, n_threads: int = 1) -> 
 
 
 def conform(
-    X: Any,
+    X: TableLike | Columns,
     schema: Schema,
     used: Iterable[int] | None = None,
     owner: str = "the model",
@@ -62,9 +64,10 @@ def conform(
     """
     n_columns = len(schema.types)
     is_numeric = schema.kinds.count(0) == n_columns
-    is_plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype in _READ_IN_PLACE and X.flags.aligned
-    if is_plain and is_numeric and X.shape[1] == n_columns:  # the short way, with no pass over the cells
-        return Columns(schema, len(X), X)
+    if type(X) is np.ndarray and X.ndim == 2 and X.shape[1] == n_columns:
+        is_plain = X.dtype in _READ_IN_PLACE and X.flags.aligned
+        if is_plain and is_numeric:  # the short way, with no pass over the cells
+            return Columns(schema, len(X), X)
     if isinstance(X, Columns) and X.schema == schema:
         return X
     source = open_source(X)
@@ -143,7 +146,7 @@ def _numeric_schema(n_columns: int, numbering: tuple[int, ...] | None) -> Schema
     return Schema((NUMBER,) * n_columns, None, numbering)
 
 
-def _declared_categorical(features: Any, source: Source) -> set[int]:
+def _declared_categorical(features: object, source: Source) -> set[int]:
     if features is None or (isinstance(features, str) and features == "from_dtype"):
         return set()
     if isinstance(features, str) and features == "all":

@@ -9,7 +9,7 @@ import numpy as np
 from fasttree.data.file_options import BLANK_NUMBERS
 from fasttree.data.memory.categories import match_categories, parse_number, parse_time, spell_all
 from fasttree.data.memory.vectors import CODED_KINDS, INTEGER, Vector, read_vector, recode
-from fasttree.data.schema import BLANK_CODE, BLANK_INTEGER, ColumnType, Kind
+from fasttree.data.schema import BLANK_CODE, BLANK_INTEGER, Category, ColumnType, Kind
 
 _LAST_INTEGER = np.iinfo(np.int64).max
 _CONTENTS = {Kind.NUMBER: "numbers", Kind.INTEGER: "numbers", Kind.TIME: "dates or durations"}
@@ -86,7 +86,7 @@ def convert(vector: Vector, wanted: ColumnType, label: str) -> np.ndarray:
     return np.where(blanks, BLANK_INTEGER, cells)
 
 
-def _are_counts(categories: tuple[Any, ...]) -> bool:
+def _are_counts(categories: tuple[Category, ...]) -> bool:
     return all(isinstance(category, str) and category.lstrip("-").isdecimal() for category in categories)
 
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeGuard, cast
 
 import numpy as np
 
@@ -21,6 +21,12 @@ from fasttree.data.memory.vectors import (
 )
 from fasttree.data.schema import NUMBER, Columns, SparseCells
 
+if TYPE_CHECKING:
+    import dask.dataframe as dd
+    import pandas as pd
+    from scipy.sparse import sparray
+
+
 BROKEN_SPARSE = "The sparse matrix holds an index outside its shape. Build it again."
 _SMALL_FRAME_CELLS = 1 << 16
 _PLAIN_FLOATS = [{"float32"}, {"float64"}, {"Float32"}, {"Float64"}]
@@ -32,12 +38,12 @@ class Source(NamedTuple):
     n_rows: int
     n_columns: int
     names: tuple[str, ...] | None
-    column: Callable[[int], Any]  # gives what `read_vector` takes
+    column: Callable[[int], object]  # gives what `read_vector` takes
     numbers: np.ndarray | SparseCells | None = None  # all the cells, if they are one block of numbers
     numbering: tuple[int, ...] | None = None  # as in `Schema`
 
 
-def open_source(X: Any) -> Source:
+def open_source(X: object) -> Source:
     if isinstance(X, np.ndarray):
         return _from_matrix(X)
     if isinstance(X, Columns):
@@ -83,23 +89,27 @@ def without_unnamed_index(source: Source) -> Source:
     )
 
 
-def is_lazy(X: Any) -> bool:
+def is_lazy(X: object) -> TypeGuard[dd.DataFrame]:
     return is_from(X, "dask.dataframe", "DataFrame")
 
 
-def as_vector(values: Any) -> Any:
+def as_vector(values: object) -> Any:
     """A list as an array that keeps each item's type; anything else as it is."""
     return np.fromiter(values, object, len(values)) if isinstance(values, list | tuple | range) else values
 
 
 def _source(
-    n_rows: int, n_columns: int, names: Any, column: Callable[[int], Any], numbers: Any = None
+    n_rows: int,
+    n_columns: int,
+    names: Iterable[object] | None,
+    column: Callable[[int], object],
+    numbers: np.ndarray | SparseCells | None = None,
 ) -> Source:
     check_shape(n_rows, n_columns)
     return Source(n_rows, n_columns, None if names is None else tuple(map(str, names)), column, numbers)
 
 
-def _from_pandas(X: Any) -> Source:
+def _from_pandas(X: pd.DataFrame) -> Source:
     labels = X.columns.tolist()
     named = any(isinstance(label, str | tuple) for label in labels)
     source = _from_frame(X, labels if named else None, lambda index: X.iloc[:, index])
@@ -108,7 +118,7 @@ def _from_pandas(X: Any) -> Source:
     return source
 
 
-def _from_frame(X: Any, names: Any, column: Callable[[int], Any]) -> Source:
+def _from_frame(X: Any, names: Iterable[object] | None, column: Callable[[int], object]) -> Source:
     """A small frame of floats is copied whole, which is quicker than asking for each column."""
     n_rows, n_columns = X.shape
     if n_rows * n_columns <= _SMALL_FRAME_CELLS and {str(dtype) for dtype in set(X.dtypes)} in _PLAIN_FLOATS:
@@ -145,7 +155,7 @@ def _from_matrix(X: np.ndarray) -> Source:
 def _restore_numbers(texts: np.ndarray) -> Vector:
     """NumPy turns numbers into text when an array holds both, so a column of numerals was one of numbers."""
     vector = read_vector(texts, "X")
-    if vector.type.kind in CODED_KINDS and all(map(_NUMERAL.fullmatch, vector.type.categories)):
+    if vector.type.kind in CODED_KINDS and all(map(_NUMERAL.fullmatch, map(str, vector.type.categories))):
         return Vector(NUMBER, convert(vector, NUMBER, "X"))
     return vector
 
@@ -172,7 +182,7 @@ def _from_rows(rows: Sequence[Any]) -> Source:
     return _from_matrix(matrix if is_exact else np.array(rows, object))
 
 
-def _from_mapping(columns: Mapping[Any, Any]) -> Source:
+def _from_mapping(columns: Mapping[Hashable, object]) -> Source:
     vectors = [as_vector(values) for values in columns.values()]
     for name, vector in zip(columns, vectors, strict=True):
         if isinstance(vector, str) or not hasattr(vector, "__len__") or getattr(vector, "ndim", 1) != 1:
@@ -182,7 +192,7 @@ def _from_mapping(columns: Mapping[Any, Any]) -> Source:
     return _source(len(vectors[0]) if vectors else 0, len(vectors), columns, vectors.__getitem__)
 
 
-def checked_sparse_copy(X: Any) -> Any:
+def checked_sparse_copy(X: sparray) -> sparray:
     """A copy that the caller cannot change. SciPy's conversions trust the indices, as the kernels do."""
     try:
         matrix = X.copy()  # which checks the indices of the COO format
@@ -195,7 +205,7 @@ def checked_sparse_copy(X: Any) -> Any:
     return matrix
 
 
-def _from_sparse(X: Any) -> Source:
+def _from_sparse(X: sparray) -> Source:
     _check_two_dimensions(X.shape)
     check_shape(*X.shape)
     if X.dtype.kind == "c":
@@ -230,4 +240,10 @@ def _from_columns(X: Columns) -> Source:
         return Vector(types[index], cells[index] if isinstance(cells, tuple) else cells[:, index])
 
     is_block = type(cells) is not tuple and not any(X.schema.kinds)
-    return _source(X.n_rows, len(types), X.schema.names, column, cells if is_block else None)
+    return _source(
+        X.n_rows,
+        len(types),
+        X.schema.names,
+        column,
+        cast("np.ndarray | SparseCells", cells) if is_block else None,
+    )

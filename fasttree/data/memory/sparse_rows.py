@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -10,9 +10,12 @@ from fasttree.data.memory.sources import BROKEN_SPARSE, checked_sparse_copy
 from fasttree.data.memory.vectors import fits_a_float, is_from
 from fasttree.data.schema import Schema
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
 
 class SparseRows(NamedTuple):
-    matrix: Any  # in SciPy's CSR format
+    matrix: csr_array
 
     @property
     def n_rows(self) -> int:
@@ -33,7 +36,7 @@ class SparseRows(NamedTuple):
         return starts, np.ascontiguousarray(columns, np.int32), np.ascontiguousarray(values, np.float64)
 
 
-def as_sparse_rows(X: Any, schema: Schema) -> SparseRows | None:
+def as_sparse_rows(X: object, schema: Schema) -> SparseRows | None:
     """`X`, if it is a sparse matrix of plain numbers that conforms to `schema` as it stands."""
     if not is_from(X, "scipy.sparse", "sparray", "spmatrix") or X.shape[1:] != (len(schema.types),):
         return None

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from fasttree.data.inputs import Label, VectorLike, WeightsLike
 from fasttree.data.limits import check_quantities, check_total_weight
 from fasttree.data.memory.conversion import code_values, convert
 from fasttree.data.memory.sources import as_vector, open_source, without_unnamed_index
@@ -20,7 +21,7 @@ from fasttree.data.schema import NUMBER, Kind
 _ROWS_WORTH_HASHING = 2000
 
 
-def one_column(y: Any, n_rows: int | None, label: str = "y") -> tuple[Any, str | None]:
+def one_column(y: Any, n_rows: int | None, label: str = "y") -> tuple[VectorLike, str | None]:
     """`y` as a vector of `n_rows` cells, and its name if it has one."""
     name = None
     if y is None:
@@ -83,7 +84,7 @@ def read_classes(y: Any, label: str = "y") -> tuple[np.ndarray, np.ndarray]:
     return classes.astype(dtype) if isinstance(dtype, np.dtype) and dtype.kind in "iuf" else classes, codes
 
 
-def read_quantities(y: Any, label: str = "y") -> np.ndarray:
+def read_quantities(y: VectorLike, label: str = "y") -> np.ndarray:
     """A regression target as finite floats."""
     values = _as_floats(y, label)
     low, high = values.min(), values.max()
@@ -93,7 +94,7 @@ def read_quantities(y: Any, label: str = "y") -> np.ndarray:
     return values
 
 
-def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
+def read_weights(sample_weight: WeightsLike | None, n_rows: int) -> np.ndarray | None:
     if sample_weight is None:
         return None
     if isinstance(sample_weight, numbers.Real):
@@ -108,7 +109,7 @@ def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
     return weights
 
 
-def read_groups(groups: Any, n_rows: int) -> np.ndarray | None:
+def read_groups(groups: VectorLike | None, n_rows: int) -> np.ndarray | None:
     """Each row's group as a whole number from 0. A row whose group is blank is a group of its own."""
     if groups is None:
         return None
@@ -120,7 +121,7 @@ def read_groups(groups: Any, n_rows: int) -> np.ndarray | None:
     return numbered
 
 
-def read_times(times: Any, n_rows: int) -> np.ndarray | None:
+def read_times(times: VectorLike | None, n_rows: int) -> np.ndarray | None:
     """Each row's place among the distinct times."""
     if times is None:
         return None
@@ -132,7 +133,10 @@ def read_times(times: Any, n_rows: int) -> np.ndarray | None:
 
 
 def class_factors(
-    class_weight: Any, classes: np.ndarray, codes: np.ndarray, weights: np.ndarray | None
+    class_weight: Mapping[Label, float] | str,
+    classes: np.ndarray,
+    codes: np.ndarray,
+    weights: np.ndarray | None,
 ) -> np.ndarray:
     """What `class_weight` multiplies each class's weight by."""
     if not isinstance(class_weight, Mapping):  # "balanced"
@@ -162,12 +166,12 @@ def _check_total(weights: np.ndarray) -> None:
         check_total_weight(float(weights.sum()))
 
 
-def _read_copy(values: Any, label: str, mixed_as_text: bool = False) -> Vector:
+def _read_copy(values: VectorLike, label: str, mixed_as_text: bool = False) -> Vector:
     vector = read_vector(values, label, mixed_as_text)
     return vector if vector.type.kind in CODED_KINDS else Vector(vector.type, vector.cells.copy())
 
 
-def _as_floats(values: Any, label: str) -> np.ndarray:
+def _as_floats(values: VectorLike, label: str) -> np.ndarray:
     if not (type(values) is np.ndarray and values.dtype.kind in "biuf"):
         values = convert(read_vector(values, label), NUMBER, label)
     return np.array(values, np.float64)

@@ -7,7 +7,7 @@ import decimal
 import numbers
 import sys
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeGuard
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeGuard
 
 import numpy as np
 
@@ -20,6 +20,10 @@ from fasttree.data.memory.categories import (
     spell_all,
 )
 from fasttree.data.schema import BLANK_CODE, BLANK_INTEGER, NUMBER, ColumnType, Kind
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
 
 EXACT_IN_FLOAT = 2**53
 TIME_UNITS = ("D", "s", "ms", "us", "ns")
@@ -50,7 +54,7 @@ def is_from(value: object, library: str, *class_names: str) -> TypeGuard[Any]:
     return module is not None and isinstance(value, tuple(getattr(module, name) for name in class_names))
 
 
-def read_vector(values: Any, label: str, mixed_as_text: bool = False) -> Vector:
+def read_vector(values: object, label: str, mixed_as_text: bool = False) -> Vector:
     """Type a NumPy, pandas, Polars or Arrow vector. `label` names it in messages."""
     try:
         return values if isinstance(values, Vector) else _from_library(values, label, mixed_as_text)
@@ -58,7 +62,7 @@ def read_vector(values: Any, label: str, mixed_as_text: bool = False) -> Vector:
         raise ValueError(f"The bytes in {label} are not UTF-8. Decode them into text first.") from None
 
 
-def _from_library(values: Any, label: str, mixed_as_text: bool) -> Vector:
+def _from_library(values: object, label: str, mixed_as_text: bool) -> Vector:
     if is_from(values, "pandas", "Series", "Index", "Categorical"):
         if values.dtype.name == "category":
             coded = getattr(values, "array", values)
@@ -78,7 +82,7 @@ def _from_library(values: Any, label: str, mixed_as_text: bool) -> Vector:
     return _from_arrow(values, label)
 
 
-def _out_of_polars(series: Any) -> Any:
+def _out_of_polars(series: Any) -> np.ndarray | pa.Array:
     if str(series.dtype) in ("Int128", "UInt128"):  # which Arrow lacks
         narrow = series.cast(int, strict=False)
         fits = narrow.null_count() == series.null_count()
@@ -103,7 +107,9 @@ def recode(codes: np.ndarray, new_codes: Sequence[int]) -> np.ndarray:
     return np.array([*new_codes, BLANK_CODE], np.int32).take(codes)
 
 
-def _from_dictionary(codes: np.ndarray, entries: list[Any], ordered: bool, all_used: bool = False) -> Vector:
+def _from_dictionary(
+    codes: np.ndarray, entries: Sequence[object], ordered: bool, all_used: bool = False
+) -> Vector:
     """Code the values afresh, so that a dictionary's order and its unused entries do not matter."""
     values = list(map(spell, entries))
     codes = codes.astype(np.intp)  # a copy, since NumPy checks indices first and reads them again later
@@ -111,14 +117,14 @@ def _from_dictionary(codes: np.ndarray, entries: list[Any], ordered: bool, all_u
         used = np.zeros(len(values) + 1, bool)
         used[codes] = True
         values = [value if is_used else None for value, is_used in zip(values, used.tolist(), strict=False)]
-    distinct: list[Any] = [value for value in dict.fromkeys(values) if value is not None]
+    distinct = [value for value in dict.fromkeys(values) if value is not None]
     if not distinct:
         return Vector(NUMBER, np.full(len(codes), np.nan, np.float32))
     if len({isinstance(value, str) for value in distinct}) > 1:
         texts = [value if value is None else str(value) for value in values]
         return _from_dictionary(codes, texts, ordered, all_used=True)
     categories = tuple(distinct if ordered else sorted(distinct))
-    code_of = {category: code for code, category in enumerate(categories)}
+    code_of: dict[object, int] = {category: code for code, category in enumerate(categories)}
     cells = recode(codes, [code_of.get(value, BLANK_CODE) for value in values])
     return Vector(ColumnType(Kind.ORDERED if ordered else Kind.CATEGORY, categories), cells)
 
@@ -205,13 +211,13 @@ def _from_numbers(values: list[Any], label: str) -> Vector:
     return Vector(NUMBER, np.array(values, np.float64))
 
 
-def _is_blank(value: Any) -> bool:
+def _is_blank(value: object) -> bool:
     if isinstance(value, float | np.generic | datetime.date | decimal.Decimal):
         return bool(value != value)
     return value is None or type(value).__name__ in ("NAType", "MaskedConstant")
 
 
-def _sort_of(value: Any, label: str, row: int) -> str:
+def _sort_of(value: object, label: str, row: int) -> str:
     if isinstance(value, str | bytes) or is_interval(value):
         return "text"
     if isinstance(value, datetime.timedelta | np.timedelta64):
@@ -230,7 +236,7 @@ def _sort_of(value: Any, label: str, row: int) -> str:
     )
 
 
-def _from_arrow(array: Any, label: str) -> Vector:
+def _from_arrow(array: pa.Array | pa.ChunkedArray, label: str) -> Vector:
     import pyarrow as pa
 
     types, arrow_type = pa.types, array.type
@@ -269,7 +275,7 @@ def _from_arrow(array: Any, label: str) -> Vector:
     return _from_arrow_dictionary(array.dictionary_encode(), label, all_used=True)
 
 
-def _from_arrow_dictionary(coded: Any, label: str, all_used: bool = False) -> Vector:
+def _from_arrow_dictionary(coded: pa.Array | pa.ChunkedArray, label: str, all_used: bool = False) -> Vector:
     import pyarrow as pa
 
     value_type, ordered = coded.type.value_type, coded.type.ordered
@@ -292,17 +298,17 @@ def _from_arrow_dictionary(coded: Any, label: str, all_used: bool = False) -> Ve
     )
 
 
-def _without_null_entries(chunk: Any) -> Any:
+def _without_null_entries(chunk: pa.DictionaryArray) -> pa.DictionaryArray:
     entries = chunk.dictionary.dictionary_encode()
     codes = entries.indices.take(chunk.indices)
     return type(chunk).from_arrays(codes, entries.dictionary, ordered=chunk.type.ordered)
 
 
-def _holds_pandas_intervals(arrow_type: Any) -> bool:
+def _holds_pandas_intervals(arrow_type: pa.DataType) -> bool:
     return getattr(arrow_type, "extension_name", "") == "pandas.interval"
 
 
-def _from_large_decimals(array: Any, label: str) -> Vector:
+def _from_large_decimals(array: pa.Array | pa.ChunkedArray, label: str) -> Vector:
     import pyarrow as pa
 
     try:
@@ -312,7 +318,7 @@ def _from_large_decimals(array: Any, label: str) -> Vector:
     return _from_arrow(integers, label)
 
 
-def _from_calendar_intervals(array: Any, label: str) -> Vector:
+def _from_calendar_intervals(array: pa.Array | pa.ChunkedArray, label: str) -> Vector:
     """SQL's INTERVAL as a duration."""
     parts = _filled(array, "i4,i4,i8", 0)
     days, nanoseconds = parts["f0"].astype(np.int64) * DAYS_PER_MONTH + parts["f1"], parts["f2"]
@@ -324,11 +330,11 @@ def _from_calendar_intervals(array: Any, label: str) -> Vector:
     return Vector(ColumnType(Kind.TIME, unit=f"timedelta64[{unit}]"), ticks)
 
 
-def _nulls(array: Any) -> np.ndarray:
+def _nulls(array: pa.Array | pa.ChunkedArray) -> np.ndarray:
     return _filled(array.is_null().cast("uint8"), "?", False)
 
 
-def _filled(array: Any, dtype: str, blank: float) -> np.ndarray:
+def _filled(array: pa.Array | pa.ChunkedArray, dtype: str, blank: float) -> np.ndarray:
     """An Arrow array's values, read from its buffers: `to_numpy` would import pandas, which is slow."""
     parts = []
     for chunk in getattr(array, "chunks", [array]):
