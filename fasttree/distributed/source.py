@@ -21,6 +21,7 @@ from fasttree.distributed.cluster import Cluster, Result
 from fasttree.distributed.parts import agree, survey_of, type_part
 from fasttree.distributed.routes import Packed, pack, positions_of
 from fasttree.distributed.worker import ColumnGroup, cut_piece, find_ends, find_outcomes, hash_part
+from fasttree.learning.algorithm import Algorithm
 from fasttree.learning.learner import learn
 from fasttree.learning.settings import Learned, Settings
 from fasttree.model.model import TreeModel
@@ -47,11 +48,17 @@ class ClusterTable:
         self.n_rows, self.schema = int(self.starts[-1]), agree(surveys)
         check_shape(self.n_rows, len(self.schema.types))
 
-    def learn(self, target: Target, settings: Settings, validation: tuple[Columns, Target] | None) -> Learned:
+    def learn(
+        self,
+        target: Target,
+        algorithm: Algorithm,
+        settings: Settings,
+        validation: tuple[Columns, Target] | None,
+    ) -> Learned:
         def attempt(workers: list[str]) -> Learned:
             with Cluster() as cluster:
-                source = ClusterSource(self, cluster, workers, settings.grows_one_tree)
-                return learn(source, target, settings, validation)
+                source = ClusterSource(self, cluster, workers, algorithm.grows_one_tree(settings))
+                return learn(source, target, algorithm, settings, validation)
 
         return self.cluster.surviving(attempt)
 

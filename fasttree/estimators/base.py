@@ -26,7 +26,9 @@ from fasttree.estimators.protocol import Bunch, parameter_defaults, warn_of_colu
 from fasttree.estimators.saving import save
 from fasttree.growth.table import Table
 from fasttree.learning import learn
-from fasttree.learning.settings import Settings
+from fasttree.learning.algorithm import Algorithm
+from fasttree.learning.limits import Limits
+from fasttree.learning.settings import Pruning, Settings
 from fasttree.model.meaning import Meaning
 from fasttree.model.model import TreeModel
 from fasttree.model.voting import VotingModel
@@ -54,7 +56,7 @@ class Task(NamedTuple):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class TreeEstimator(FittedTree):
-    """A subclass declares its own parameters as fields, and says in `_own_settings` what they ask for."""
+    """A subclass declares its own parameters as fields, and says in `_algorithm` what they ask for."""
 
     max_depth: int | None = None
     max_leaf_nodes: int | None = None
@@ -102,14 +104,15 @@ class TreeEstimator(FittedTree):
             validation = self._read_validation(X_val, y_val, columns.schema, task)
             links = RowLinks(read_groups(groups, n_rows), read_times(times, n_rows))
             with _progress_bar(self.verbose) as progress:
-                settings = self._settings(columns.schema, task, target_name, links)
+                algorithm = self._algorithm(columns.schema, task.target)
+                settings = self._settings(columns.schema, task, target_name, algorithm.criterion, links)
                 settings = replace(
                     settings,
                     has_row_weights=sample_weight is not None,
                     n_threads=n_threads,
                     progress=progress,
                 )
-                learned = learn_from(task.target, settings, validation)
+                learned = learn_from(task.target, algorithm, settings, validation)
         meaning = settings.meaning.meaning()
         self._adopt(
             VotingModel(learned.members, **meaning) if learned.members else TreeModel(learned.tree, **meaning)
@@ -164,7 +167,7 @@ class TreeEstimator(FittedTree):
         self._check_parameters()  # or `load` would refuse the file
         save(self, path)
 
-    def _own_settings(self, schema: Schema, target: Target) -> dict[str, Any]:
+    def _algorithm(self, schema: Schema, target: Target) -> Algorithm:
         raise NotImplementedError
 
     def _read_task(self, y: VectorLike, weights: np.ndarray | None, schema: Schema) -> Task:
@@ -252,36 +255,38 @@ class TreeEstimator(FittedTree):
     def _fold_settings(self) -> dict[str, Any]:
         return {}
 
-    def _settings(self, schema: Schema, task: Task, target_name: str | None, links: RowLinks) -> Settings:
-        target, prune, own = task.target, self._pruning(), self._own_settings(schema, task.target)
+    def _settings(
+        self, schema: Schema, task: Task, target_name: str | None, criterion: str, links: RowLinks
+    ) -> Settings:
+        target, prune = task.target, self._pruning()
         fold_seed, column_seed = parameters.draw_seeds(self.random_state)
         meaning = Meaning(
             schema=schema,
             classes=task.classes,
             costs=task.costs,
             target_name=target_name,
-            criterion=own["criterion"],
+            criterion=criterion,
             class_factors=task.class_factors,
             positive=task.positive,
             threshold=task.threshold,
         )
-        return Settings(
-            meaning,
+        limits = Limits(
             max_depth=self.max_depth and min(int(self.max_depth), MAX_ROWS),
             max_leaf_nodes=self.max_leaf_nodes and min(int(self.max_leaf_nodes), MAX_ROWS),
             min_samples_split=parameters.count_rows(self.min_samples_split, target, least=2),
             min_samples_leaf=parameters.count_rows(self.min_samples_leaf, target, least=1),
             min_weight_fraction_leaf=float(self.min_weight_fraction_leaf),
+        )
+        pruning = Pruning(
+            method=prune,
             ccp_alpha=float(self.ccp_alpha),
-            prune=prune,
             cv=parameters.resolve_folds(self.cv, target, links) if prune in CROSS_VALIDATED else "auto",
             links=links,
             validation_fraction=float(self.validation_fraction),
-            fold_seed=fold_seed,
-            column_seed=column_seed,
+            seed=fold_seed,
             **self._fold_settings(),
-            **own,
         )
+        return Settings(meaning=meaning, limits=limits, pruning=pruning, column_seed=column_seed)
 
 
 def check_for_cluster(estimator: TreeEstimator) -> None:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 from fasttree.data.schema import Schema, Target
 from fasttree.estimators.classifier import TreeClassifier
+from fasttree.learning.c45 import C45Algorithm
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -28,14 +28,12 @@ class C45Classifier(TreeClassifier):
     def _pruning(self) -> str | None:
         return "error" if self.prune == "auto" and not self.textbook else super()._pruning()
 
-    def _own_settings(self, schema: Schema, target: Target) -> dict[str, Any]:
-        return {
-            "algorithm": "c45",
-            "criterion": "entropy",
-            "confidence": float(self.confidence),
-            "min_cases": float(self.min_cases),
-            "subtree_raising": bool(self.subtree_raising),
-            "min_gain": float(self.min_gain),
-            "above_average_gain": bool(self.above_average_gain),
-            "textbook": bool(self.textbook),
-        }
+    def _algorithm(self, schema: Schema, target: Target) -> C45Algorithm:
+        return C45Algorithm(
+            confidence=float(self.confidence),
+            min_cases=float(self.min_cases),
+            subtree_raising=bool(self.subtree_raising),
+            min_gain=float(self.min_gain),
+            above_average_gain=bool(self.above_average_gain),
+            textbook=bool(self.textbook),
+        )

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import copy
 from dataclasses import dataclass, replace
-from typing import Any
 
 from fasttree.data.schema import Schema, Target
 from fasttree.estimators.classifier import TreeClassifier
+from fasttree.learning.c50.learner import C50Algorithm
 from fasttree.model.voting import Model, VotingModel
 
 
@@ -54,15 +54,13 @@ class C50Classifier(TreeClassifier):
     def _needs_one_machine(self) -> str | None:
         return "rules=True" if self.rules else None
 
-    def _own_settings(self, schema: Schema, target: Target) -> dict[str, Any]:
-        return {
-            "algorithm": "c50",
-            "criterion": "entropy",
-            "trials": int(self.trials),
-            "rules": bool(self.rules),
-            "subsets": bool(self.subsets),
-            "winnow": bool(self.winnow),
-            "global_pruning": bool(self.global_pruning),
-            "confidence": float(self.confidence),
-            "min_cases": float(self.min_cases),
-        }
+    def _algorithm(self, schema: Schema, target: Target) -> C50Algorithm:
+        return C50Algorithm(
+            trials=int(self.trials),
+            rules=bool(self.rules),
+            subsets=bool(self.subsets),
+            winnow=bool(self.winnow),
+            global_pruning=bool(self.global_pruning),
+            confidence=float(self.confidence),
+            min_cases=float(self.min_cases),
+        )

@@ -21,6 +21,7 @@ from fasttree.estimators.parameters import (
     one_of,
 )
 from fasttree.estimators.regressor import TreeRegressor
+from fasttree.learning.cart import CARTAlgorithm
 
 if TYPE_CHECKING:
     from sklearn.utils import Tags
@@ -40,7 +41,7 @@ class CART(TreeEstimator):
     def max_features_(self) -> int:
         return count_columns(self.max_features, self.n_features_in_)
 
-    def _own_settings(self, schema: Schema, target: Target) -> dict[str, Any]:
+    def _algorithm(self, schema: Schema, target: Target) -> CARTAlgorithm:
         n_searched = count_columns(self.max_features, len(schema.types))
         constraints = self.monotonic_cst
         directions = (
@@ -55,16 +56,15 @@ class CART(TreeEstimator):
                 "A weighted sum draws on all the columns, and max_features allows only some. "
                 "Leave that out, or set oblique=False."
             )
-        return {
-            "algorithm": "cart",
-            "criterion": "entropy" if self.criterion == "log_loss" else self.criterion,
-            "missing": self.missing,
-            "category_penalty": self._penalises_categories(),
-            "max_features": n_searched if n_searched < len(schema.types) else None,
-            "min_impurity_decrease": float(self.min_impurity_decrease),
-            "monotonic_cst": directions,
-            "oblique": bool(self.oblique),
-        }
+        return CARTAlgorithm(
+            criterion="entropy" if self.criterion == "log_loss" else self.criterion,
+            missing=self.missing,
+            category_penalty=self._penalises_categories(),
+            max_features=n_searched if n_searched < len(schema.types) else None,
+            min_impurity_decrease=float(self.min_impurity_decrease),
+            monotonic_cst=directions,
+            oblique=bool(self.oblique),
+        )
 
     def _needs_one_machine(self) -> str | None:
         return "oblique=True" if self.oblique else None
@@ -107,7 +107,7 @@ class CARTRegressor(CART, TreeRegressor):
         "criterion": (one_of(*REGRESSION_CRITERIA),)
     }
 
-    def _own_settings(self, schema: Schema, target: Target) -> dict[str, Any]:
+    def _algorithm(self, schema: Schema, target: Target) -> CARTAlgorithm:
         if self.criterion == "poisson":
             counted = (
                 target.values if target.weights is None else np.where(target.weights > 0, target.values, 0)
@@ -119,7 +119,7 @@ class CARTRegressor(CART, TreeRegressor):
                 )
             if counted.max() == 0:
                 raise ValueError("y is 0 in every row, and criterion='poisson' needs a positive sum.")
-        return super()._own_settings(schema, target)
+        return super()._algorithm(schema, target)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 from fasttree.data.schema import Schema, Target
 from fasttree.estimators.classifier import TreeClassifier
+from fasttree.learning.id3 import ID3Algorithm
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -19,5 +19,5 @@ class ID3Classifier(TreeClassifier):
 
     min_gain: float = 0.0
 
-    def _own_settings(self, schema: Schema, target: Target) -> dict[str, Any]:
-        return {"algorithm": "id3", "criterion": "entropy", "min_gain": float(self.min_gain)}
+    def _algorithm(self, schema: Schema, target: Target) -> ID3Algorithm:
+        return ID3Algorithm(min_gain=float(self.min_gain))

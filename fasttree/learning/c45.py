@@ -6,8 +6,8 @@ that correct no errors. The books have none of these.
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -20,11 +20,13 @@ from fasttree.growth.fragments import SharedBlanks
 from fasttree.growth.grow import grow
 from fasttree.growth.recipe import Recipe
 from fasttree.growth.source import Source
-from fasttree.learning.limits import leaf_limit, size_limits, total_weight
+from fasttree.learning.algorithm import Algorithm
+from fasttree.learning.limits import total_weight
 from fasttree.learning.settings import Settings
 from fasttree.model.labels import node_errors
 from fasttree.model.subtree import collapse
 from fasttree.model.tree import Tree
+from fasttree.pruning.error_based import ErrorPruning
 
 MEAN_GAIN_SLACK = 1e-3
 COLLAPSE_SLACK = 1e-3
@@ -32,29 +34,41 @@ MANY_CATEGORIES = 0.3  # as a share of the rows
 RATIO_TOLERANCE = 1e-10
 
 
-def grow_c45(
-    source: Source, target: Target, settings: Settings, progress: Callable[[float], None] | None
-) -> Tree:
-    release_8 = not settings.textbook
-    split_options = SplitOptions(
-        "entropy",
-        grouping="branch each",
-        learns_blanks=False,
-        reports_every_column=True,
-        min_weight_in_two_branches=settings.min_cases if release_8 else 0,
-        scales_cut_weight=release_8,
-        scales_ordered_cut_weight=release_8,
-        charges_for_cut=release_8,
-        **size_limits(settings, target),
-    )
-    choose = BestRatio(
-        enters_mean=few_categories(source.schema, total_weight(target) if release_8 else np.inf),
-        slack=(MEAN_GAIN_SLACK if release_8 else 0) if settings.above_average_gain else np.inf,
-        min_ratio=max(settings.min_gain - RATIO_TOLERANCE, RATIO_TOLERANCE if release_8 else -np.inf),
-    )
-    recipe = Recipe(split_options, choose, [SharedBlanks, *leaf_limit(settings)])
-    tree = grow(source, target, recipe, progress)
-    return _collapse_idle(tree, settings.costs) if release_8 else tree
+@dataclass(frozen=True, kw_only=True)
+class C45Algorithm(Algorithm):
+    confidence: float = 0.25
+    subtree_raising: bool = True
+    min_cases: float = 2
+    min_gain: float = 0.0
+    above_average_gain: bool = True
+    textbook: bool = False
+
+    counts_weight_as_rows: ClassVar[bool] = True
+
+    def grow(self, source: Source, target: Target, settings: Settings) -> Tree:
+        release_8 = not self.textbook
+        split_options = SplitOptions(
+            "entropy",
+            grouping="branch each",
+            learns_blanks=False,
+            reports_every_column=True,
+            min_weight_in_two_branches=self.min_cases if release_8 else 0,
+            scales_cut_weight=release_8,
+            scales_ordered_cut_weight=release_8,
+            charges_for_cut=release_8,
+            **settings.limits.on_nodes(target),
+        )
+        choose = BestRatio(
+            enters_mean=few_categories(source.schema, total_weight(target) if release_8 else np.inf),
+            slack=(MEAN_GAIN_SLACK if release_8 else 0) if self.above_average_gain else np.inf,
+            min_ratio=max(self.min_gain - RATIO_TOLERANCE, RATIO_TOLERANCE if release_8 else -np.inf),
+        )
+        recipe = Recipe(split_options, choose, [SharedBlanks, *settings.limits.leaf_budget()])
+        tree = grow(source, target, recipe, settings.progress)
+        return _collapse_idle(tree, settings.costs) if release_8 else tree
+
+    def error_pruning(self) -> ErrorPruning:
+        return ErrorPruning(confidence=self.confidence, raises_subtrees=self.subtree_raising)
 
 
 @dataclass(frozen=True)

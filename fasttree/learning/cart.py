@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
+
+import numpy as np
 
 from fasttree._kernels.growth.frontier import Frontier
 from fasttree._kernels.search.options import SplitOptions
@@ -18,32 +20,46 @@ from fasttree.growth.oblique import WeightedSums
 from fasttree.growth.recipe import Recipe, most_gain
 from fasttree.growth.source import Source
 from fasttree.growth.surrogates import Surrogates
-from fasttree.learning.limits import leaf_limit, size_limits, total_weight
+from fasttree.learning.algorithm import Algorithm
+from fasttree.learning.limits import total_weight
 from fasttree.learning.settings import Settings
 from fasttree.model.tree import Tree
+from fasttree.pruning.error_based import ErrorPruning
 
 
-def grow_cart(
-    source: Source, target: Target, settings: Settings, progress: Callable[[float], None] | None
-) -> Tree:
-    split_options = SplitOptions(
-        settings.criterion,
-        learns_blanks=settings.missing == "learned",
-        category_penalty=settings.category_penalty,
-        min_gain=settings.min_impurity_decrease and settings.min_impurity_decrease * total_weight(target),
-        **size_limits(settings, target),
-    )
-    extensions: list[Callable[[Source, Frontier], Extension]] = []
-    if settings.oblique:
-        extensions.append(WeightedSums)
-    if settings.missing != "learned":
-        extensions.append(Surrogates if settings.missing == "surrogate" else SharedBlanks)
-    if settings.monotonic_cst is not None:
-        extensions.append(partial(MonotonicBounds, settings.monotonic_cst))
-    recipe, n_columns = (
-        Recipe(split_options, most_gain, extensions + leaf_limit(settings)),
-        len(source.schema.types),
-    )
-    if settings.max_features is not None and settings.max_features < n_columns:
-        recipe = replace(recipe, search=DrawnColumns(settings.max_features, n_columns, settings.column_seed))
-    return grow(source, target, recipe, progress)
+@dataclass(frozen=True, kw_only=True)
+class CARTAlgorithm(Algorithm):
+    criterion: str = "gini"
+    missing: str = "learned"  # learned, surrogate or fractional
+    category_penalty: bool = False
+    oblique: bool = False
+    max_features: int | None = None
+    min_impurity_decrease: float = 0.0
+    monotonic_cst: np.ndarray | None = None  # int8 per column
+
+    def grow(self, source: Source, target: Target, settings: Settings) -> Tree:
+        split_options = SplitOptions(
+            self.criterion,
+            learns_blanks=self.missing == "learned",
+            category_penalty=self.category_penalty,
+            min_gain=self.min_impurity_decrease * total_weight(target) if self.min_impurity_decrease else 0.0,
+            **settings.limits.on_nodes(target),
+        )
+        extensions: list[Callable[[Source, Frontier], Extension]] = []
+        if self.oblique:
+            extensions.append(WeightedSums)
+        if self.missing != "learned":
+            extensions.append(Surrogates if self.missing == "surrogate" else SharedBlanks)
+        if self.monotonic_cst is not None:
+            extensions.append(partial(MonotonicBounds, self.monotonic_cst))
+        recipe = Recipe(split_options, most_gain, extensions + settings.limits.leaf_budget())
+        n_columns = len(source.schema.types)
+        if self.max_features is not None and self.max_features < n_columns:
+            recipe = replace(recipe, search=DrawnColumns(self.max_features, n_columns, settings.column_seed))
+        return grow(source, target, recipe, settings.progress)
+
+    def error_pruning(self) -> ErrorPruning:
+        # Raising sends new rows through a subtree, and recounting changes its answers. Either could break
+        # the order that monotonic_cst promises.
+        is_monotonic = self.monotonic_cst is not None
+        return ErrorPruning(raises_subtrees=not is_monotonic, recounts_nodes=not is_monotonic)

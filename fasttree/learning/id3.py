@@ -5,7 +5,7 @@ A category column is constant below its own split, so it is used once on a path.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -18,20 +18,22 @@ from fasttree.growth.fragments import SharedBlanks
 from fasttree.growth.grow import grow
 from fasttree.growth.recipe import Recipe, most_gain
 from fasttree.growth.source import Source
-from fasttree.learning.limits import leaf_limit, size_limits
+from fasttree.learning.algorithm import Algorithm
 from fasttree.learning.settings import Settings
 from fasttree.model.tree import Tree
 
 
-def grow_id3(
-    source: Source, target: Target, settings: Settings, progress: Callable[[float], None] | None
-) -> Tree:
-    split_options = SplitOptions(
-        "entropy", grouping="branch each", learns_blanks=False, **size_limits(settings, target)
-    )
-    choose = partial(_most_gain_from, settings.min_gain) if settings.min_gain else most_gain
-    recipe = Recipe(split_options, choose, [SharedBlanks, *leaf_limit(settings)])
-    return grow(source, target, recipe, progress)
+@dataclass(frozen=True, kw_only=True)
+class ID3Algorithm(Algorithm):
+    min_gain: float = 0.0
+
+    def grow(self, source: Source, target: Target, settings: Settings) -> Tree:
+        split_options = SplitOptions(
+            "entropy", grouping="branch each", learns_blanks=False, **settings.limits.on_nodes(target)
+        )
+        choose = partial(_most_gain_from, self.min_gain) if self.min_gain else most_gain
+        recipe = Recipe(split_options, choose, [SharedBlanks, *settings.limits.leaf_budget()])
+        return grow(source, target, recipe, settings.progress)
 
 
 def _most_gain_from(epsilon: float, frontier: Frontier, candidates: Candidates) -> Candidates:

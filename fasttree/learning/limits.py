@@ -3,32 +3,47 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import TypedDict
 
 from fasttree._kernels.growth.frontier import Frontier
 from fasttree.data.schema import Target
 from fasttree.growth.best_first import LeafBudget
 from fasttree.growth.extension import Extension
 from fasttree.growth.source import Source
-from fasttree.learning.settings import Settings
+
+
+class NodeLimits(TypedDict):
+    """The limits that the split search applies, as arguments for `SplitOptions`."""
+
+    max_depth: int | None
+    min_rows_to_split: int
+    min_rows_in_leaf: int
+    min_weight_in_leaf: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    max_depth: int | None = None
+    max_leaf_nodes: int | None = None
+    min_samples_split: int = 2
+    min_samples_leaf: int = 1
+    min_weight_fraction_leaf: float = 0.0
+
+    def on_nodes(self, target: Target) -> NodeLimits:
+        fraction = self.min_weight_fraction_leaf
+        return NodeLimits(
+            max_depth=self.max_depth,
+            min_rows_to_split=self.min_samples_split,
+            min_rows_in_leaf=self.min_samples_leaf,
+            min_weight_in_leaf=fraction * total_weight(target) if fraction else 0.0,
+        )
+
+    def leaf_budget(self) -> list[Callable[[Source, Frontier], Extension]]:
+        """The extension that enforces `max_leaf_nodes`, if that is set. It must be a recipe's last."""
+        return [partial(LeafBudget, self.max_leaf_nodes)] if self.max_leaf_nodes else []
 
 
 def total_weight(target: Target) -> float:
     return len(target.values) if target.weights is None else float(target.weights.sum())
-
-
-def size_limits(settings: Settings, target: Target) -> dict[str, Any]:
-    """As arguments for `Rules`."""
-    return {
-        "max_depth": settings.max_depth,
-        "min_rows_to_split": settings.min_samples_split,
-        "min_rows_in_leaf": settings.min_samples_leaf,
-        "min_weight_in_leaf": settings.min_weight_fraction_leaf
-        and settings.min_weight_fraction_leaf * total_weight(target),
-    }
-
-
-def leaf_limit(settings: Settings) -> list[Callable[[Source, Frontier], Extension]]:
-    """The last of a Recipe's extensions."""
-    return [partial(LeafBudget, settings.max_leaf_nodes)] if settings.max_leaf_nodes else []

@@ -1,12 +1,16 @@
-"""What an estimator asks of a learner, and what it gets back."""
+"""What an estimator asks of any algorithm, and what it gets back.
+
+The values are the estimator's parameters, already checked, with fractions of the rows turned into counts.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from fasttree.data.threads import Progress
+from fasttree.learning.limits import Limits
 from fasttree.model.meaning import Meaning
 from fasttree.model.scores import Scores
 from fasttree.model.tree import Tree
@@ -14,71 +18,43 @@ from fasttree.model.voting import Member
 from fasttree.pruning.folds import GivenFolds, RowLinks
 
 
-@dataclass(frozen=True)
-class Settings:
-    """The estimator's parameters, already checked, with fractions turned into counts."""
-
-    meaning: Meaning
-    algorithm: str = "cart"  # cart, id3, c45 or c50
-    criterion: str = "gini"  # gini, entropy, squared_error, absolute_error or poisson
-    max_depth: int | None = None
-    max_leaf_nodes: int | None = None
-    min_samples_split: int = 2
-    min_samples_leaf: int = 1
-    min_weight_fraction_leaf: float = 0.0
-
+@dataclass(frozen=True, kw_only=True)
+class Pruning:
+    method: str | None = None  # cv, cv-1se, error, reduced-error or early-stop
     ccp_alpha: float = 0.0
-    prune: str | None = None  # cv, cv-1se, error, reduced-error or early-stop
     cv: int | str | GivenFolds = "auto"
     cv_score: str = "error"
     smoothing: float | None = 0.0  # None lets the folds choose it
-    links: RowLinks = field(default_factory=RowLinks)
-    has_row_weights: bool = False
     validation_fraction: float = 0.25
-    confidence: float = 0.25
-    subtree_raising: bool = True
+    links: RowLinks = field(default_factory=RowLinks)
+    seed: int = 0  # for folds and held-out rows
 
-    # CART
-    missing: str = "learned"
-    category_penalty: bool = False
-    oblique: bool = False
-    max_features: int | None = None
-    min_impurity_decrease: float = 0.0
-    monotonic_cst: np.ndarray | None = None  # int8 per column
+    @property
+    def cross_validates(self) -> bool:
+        return self.method in ("cv", "cv-1se")
 
-    # ID3 and C4.5
-    min_gain: float = 0.0
-    min_cases: float = 2
-    above_average_gain: bool = True
-    textbook: bool = False
+    @property
+    def draws_rows_at_random(self) -> bool:
+        """Whether rows are held out, and the user gave no groups, times or folds to say which."""
+        holds_out = self.method not in (None, "error") and isinstance(self.cv, int | str)
+        return holds_out and self.links.groups is None and self.links.times is None
 
-    # C5.0
-    subsets: bool = True
-    trials: int = 1
-    rules: bool = False
-    winnow: bool = False
-    global_pruning: bool = True
-    dropped_columns: tuple[int, ...] = ()  # set by winnowing
-    leaves_per_weight: float = 0.0  # set by boosting, to hold later trees near the size of the first
 
-    fold_seed: int = 0  # for folds and held-out rows
-    column_seed: int = 0  # for max_features
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """What every algorithm shares. Each one's own parameters are the fields of its `Algorithm`."""
+
+    meaning: Meaning
+    limits: Limits
+    pruning: Pruning
+    has_row_weights: bool = False  # from the user, as opposed to those of class_weight
+    column_seed: int = 0  # for drawing the columns that a node may search
     n_threads: int = 1
-    progress: Callable[[float], None] | None = None  # told the share of the work that is done
+    progress: Progress = None
 
     @property
     def costs(self) -> np.ndarray | None:
         return self.meaning.costs
-
-    @property
-    def draws_rows_at_random(self) -> bool:
-        """Whether rows are held out with no word from the user on which belong together."""
-        holds_out = self.prune not in (None, "error") and isinstance(self.cv, int | str)
-        return holds_out and self.links.groups is None and self.links.times is None
-
-    @property
-    def grows_one_tree(self) -> bool:
-        return self.prune not in ("cv", "cv-1se") and self.trials == 1 and not self.winnow
 
 
 @dataclass(frozen=True)

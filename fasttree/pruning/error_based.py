@@ -6,6 +6,7 @@ child in its place. The simplest of the three wins unless it is more than 0.1 er
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,32 +19,39 @@ from fasttree.model.ragged import expand_runs, starts_of
 from fasttree.model.subtree import collapse, take_nodes, with_classes
 from fasttree.model.tree import SHARED, Tree
 
-_C50_CONFIDENCES = (0, 0.001, 0.005, 0.01, 0.05, 0.1, 0.2, 0.4, 1)
-_C50_QUANTILES = (4, 3.09, 2.58, 2.33, 1.65, 1.28, 0.84, 0.25, 0)
+
+def normal_quantile(confidence: float) -> float:
+    """The z that a standard normal variable exceeds with this probability."""
+    from statistics import NormalDist
+
+    return -NormalDist().inv_cdf(confidence)
 
 
-@dataclass(frozen=True)
-class ErrorRules:
+@dataclass(frozen=True, kw_only=True)
+class ErrorPruning:
+    """The options of error-based pruning. The defaults are C4.5's."""
+
+    # A leaf's expected errors; _kernels/pruning/error_estimate.pxd has the formulas.
     confidence: float = 0.25
-    raises: bool = True
-    criterion: str = "entropy"  # for the impurities of a raised subtree
+    quantile_of: Callable[[float], float] = normal_quantile
+    saturated_error_share: float = 1.0  # of its right weight, where it is too light for the normal formula
+    interpolates_tiny_leaves: bool = True  # for a fraction of an error, even in a weight of 1 or less
+    pools_branches_below: float = 0.0  # a node's branches of less weight are estimated as one leaf
     costs: np.ndarray | None = None
+
+    # Subtree raising, which may bring a split categories that it has no branch for.
+    raises_subtrees: bool = True
+    raises_only_promising: bool = False  # a child with a tenth of the weight that cuts another column
+    groups_new_categories: bool = False  # in one branch, and not a branch each
     min_rows_in_leaf: int = 1  # raising may not make a smaller leaf for a new category
     min_weight_in_leaf: float = 0.0
-    is_c50: bool = False
-    pooled_below: float = 0.0  # a node's branches of less weight are estimated as one leaf
-    groups_new_categories: bool = False  # in one branch, and not a branch each
 
-    @property
-    def z(self) -> float:
-        if self.is_c50:
-            return float(np.interp(self.confidence, _C50_CONFIDENCES, _C50_QUANTILES))
-        from statistics import NormalDist
-
-        return -NormalDist().inv_cdf(self.confidence)
+    # The pruned tree.
+    recounts_nodes: bool = True  # if not, the caller takes only its shape; see `cut_back_to`
+    criterion: str = "entropy"  # for the impurities of the recounted nodes
 
 
-def prune_by_error(tree: Tree, source: Source, target: Target, rules: ErrorRules) -> Tree:
+def prune_by_error(tree: Tree, source: Source, target: Target, options: ErrorPruning) -> Tree:
     """The pruned tree, with every node's weights counted afresh from the rows of `target`."""
     columns = np.unique(tree.splits.column[tree.multiway]).tolist()
     n_codes = max((len(source.schema.types[column].categories) for column in columns), default=0)
@@ -52,8 +60,8 @@ def prune_by_error(tree: Tree, source: Source, target: Target, rules: ErrorRules
         target.values,
         target.weights,
         n_codes,
-        rules,
-        *_scaled_costs(rules.costs, target),
+        options,
+        *_scaled_costs(options.costs, target),
         deals_blanks=_dealt_blanks(tree),
         most_fragments=most_fragments(int(tree.n_rows[0]), len(source.schema.types), has_least_weight=True),
     )

@@ -95,7 +95,7 @@ cdef Py_ssize_t count_fragments(const int32_t* routes, Py_ssize_t size, Py_ssize
 
 
 def extra_errors(double weight, double errors, double confidence, double z):
-    cdef ErrorEstimate rule = ErrorEstimate(confidence, z, False)
+    cdef ErrorEstimate rule = ErrorEstimate(confidence, z, 1, True)
     return added_errors(&rule, weight, errors)
 
 
@@ -105,7 +105,7 @@ cdef class Pruner:
 
     cdef ErrorEstimate estimate_rule
     cdef const Criterion* criterion
-    cdef bint raises, groups_new_categories
+    cdef bint raises, raises_only_promising, groups_new_categories
     cdef double pooled_below, min_rows, min_weight
     cdef const double[:, ::1] costs
     cdef const double[::1] error_costs
@@ -125,9 +125,13 @@ cdef class Pruner:
         Py_ssize_t most_fragments,
     ):
         self.deals_blanks, self.depth, self.most_fragments = deals_blanks, tree.depth, most_fragments
-        self.estimate_rule = ErrorEstimate(rules.confidence, rules.z, rules.is_c50)
-        self.raises, self.criterion = rules.raises, criterion_named(rules.criterion)
-        self.groups_new_categories, self.pooled_below = rules.groups_new_categories, rules.pooled_below
+        self.estimate_rule = ErrorEstimate(
+            rules.confidence, rules.quantile_of(rules.confidence), rules.saturated_error_share,
+            rules.interpolates_tiny_leaves,
+        )
+        self.raises_only_promising = rules.raises_only_promising
+        self.raises, self.criterion = rules.raises_subtrees, criterion_named(rules.criterion)
+        self.groups_new_categories, self.pooled_below = rules.groups_new_categories, rules.pools_branches_below
         self.min_rows, self.min_weight = rules.min_rows_in_leaf, rules.min_weight_in_leaf
         self.costs, self.error_costs = costs, error_costs
         self.column, self.blank_branch, self.multiway = tree.splits.column, tree.blank_branch, tree.multiway
@@ -583,12 +587,12 @@ cdef class Pruner:
         """C4.5 tries its last heaviest child. C5.0 tries the first heaviest of those that look promising."""
         cdef const Node* child
         cdef int32_t index, best = NONE
-        cdef double bar = 0.1 * node.weight * (1 - ROUNDING) if self.estimate_rule.is_c50 else 0
+        cdef double bar = 0.1 * node.weight * (1 - ROUNDING) if self.raises_only_promising else 0
         for index in range(node.first_child, node.first_child + node.n_children):
             child = &self.nodes[index]
             if child.weight < bar:
                 continue
-            if not self.estimate_rule.is_c50:
+            if not self.raises_only_promising:
                 best, bar = index, child.weight * (1 - ROUNDING)
             elif child.n_children and (node.n_pairs or self.column[child.test] != self.column[node.test]):
                 best, bar = index, child.weight * (1 + ROUNDING)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import cast
 
 import numpy as np
@@ -11,9 +10,11 @@ import numpy as np
 from fasttree.data.schema import Target
 from fasttree.growth.local import LocalSource
 from fasttree.growth.source import Source
-from fasttree.learning.c50.boosting import Trial, boost
+from fasttree.learning.algorithm import LearnTree
+from fasttree.learning.c50.boosting import Round, boost
 from fasttree.learning.c50.rule_sets import learn_rules
-from fasttree.learning.c50.winnowing import winnow
+from fasttree.learning.c50.tree import C50Tree
+from fasttree.learning.c50.winnowing import columns_to_drop
 from fasttree.learning.settings import Learned, Settings
 from fasttree.model.rule_set import FULL_VOTE, elect
 from fasttree.model.tree import Tree
@@ -21,37 +22,46 @@ from fasttree.pruning.global_error import join_like_leaves, prune_globally
 from fasttree.pruning.held_out import classify
 
 
-def learn_c50(
-    source: Source, target: Target, settings: Settings, learn_tree: Callable[[Target, Settings], Learned]
-) -> Learned:
-    """`learn_tree` grows one tree and prunes it by the method that was asked for."""
-    columns = cast(LocalSource, source).columns if settings.rules else None  # a cluster refuses them
-    if settings.winnow:
-        settings = replace(settings, dropped_columns=winnow(source, target, settings))
+@dataclass(frozen=True, kw_only=True)
+class C50Algorithm(C50Tree):
+    trials: int = 1  # rounds of boosting
+    rules: bool = False
+    winnow: bool = False
+    global_pruning: bool = True
 
-    def finished_tree(target: Target, settings: Settings) -> Learned:
-        learned = learn_tree(target, settings)
-        if settings.prune != "error":
-            return learned
-        tree = learned.tree
-        if settings.global_pruning and settings.costs is None:
-            tree = prune_globally(tree, source, target)
-        return Learned(join_like_leaves(tree, settings.costs) if settings.subsets else tree)
+    def grows_one_tree(self, settings: Settings) -> bool:
+        return super().grows_one_tree(settings) and self.trials == 1 and not self.winnow
 
-    def run_trial(target: Target, settings: Settings) -> Trial:
-        tree = unsmoothed_tree(target, settings)
+    def learn(self, source: Source, target: Target, settings: Settings, learn_tree: LearnTree) -> Learned:
+        columns = cast(LocalSource, source).columns if self.rules else None  # a cluster refuses rules
+        algorithm = self
+        if self.winnow:
+            algorithm = replace(self, dropped_columns=columns_to_drop(source, target, self, settings))
+
+        def finished_tree(algorithm: C50Tree, target: Target, settings: Settings) -> Learned:
+            learned = learn_tree(algorithm, target, settings)
+            if settings.pruning.method != "error":
+                return learned
+            tree = learned.tree
+            if self.global_pruning and settings.costs is None:
+                tree = prune_globally(tree, source, target)
+            return Learned(join_like_leaves(tree, settings.costs) if self.subsets else tree)
+
+        def unsmoothed_tree(algorithm: C50Tree, target: Target, settings: Settings) -> Tree:
+            return finished_tree(algorithm, target, settings).tree.smoothed(0)  # votes smooth themselves
+
+        def run_round(algorithm: C50Tree, target: Target, settings: Settings) -> Round:
+            tree = unsmoothed_tree(algorithm, target, settings)
+            if columns is None:
+                rows = np.arange(len(target.values))
+                return Round(tree, tree, *classify(tree, source, rows, settings.costs))
+            rules = learn_rules(tree, columns, target, self.min_cases, settings.costs)
+            election = elect(rules, columns)
+            return Round(tree, rules, election.answers, election.confidences / FULL_VOTE)
+
+        if self.trials > 1:
+            return boost(run_round, self.trials, algorithm, target, settings)
         if columns is None:
-            return Trial(tree, tree, *classify(tree, source, np.arange(len(target.values)), settings.costs))
-        rules = learn_rules(tree, columns, target, settings)
-        election = elect(rules, columns)
-        return Trial(tree, rules, election.answers, election.confidences / FULL_VOTE)
-
-    def unsmoothed_tree(target: Target, settings: Settings) -> Tree:
-        return finished_tree(target, settings).tree.smoothed(0)  # votes have a smoothing of their own
-
-    if settings.trials > 1:
-        return boost(run_trial, target, settings)
-    if columns is None:
-        return finished_tree(target, settings)
-    tree = unsmoothed_tree(target, settings)
-    return Learned(tree, members=(learn_rules(tree, columns, target, settings),))
+            return finished_tree(algorithm, target, settings)
+        tree = unsmoothed_tree(algorithm, target, settings)
+        return Learned(tree, members=(learn_rules(tree, columns, target, self.min_cases, settings.costs),))

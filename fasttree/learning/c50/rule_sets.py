@@ -10,7 +10,6 @@ import numpy as np
 from fasttree._kernels.c50.covering import Ballot
 from fasttree.data.schema import Columns, Kind, Target
 from fasttree.learning.c50.drafts import PRICE, Draft, draft_rules, lg_factorial
-from fasttree.learning.settings import Settings
 from fasttree.model.labels import node_errors
 from fasttree.model.ragged import owners_of, starts_of
 from fasttree.model.rule_set import ConditionReader, RuleSet
@@ -18,15 +17,17 @@ from fasttree.model.splits import Splits
 from fasttree.model.tree import Tree
 
 
-def learn_rules(tree: Tree, columns: Columns, target: Target, settings: Settings) -> RuleSet:
-    weights = _row_weights(target, settings.costs)
+def learn_rules(
+    tree: Tree, columns: Columns, target: Target, min_cases: float, costs: np.ndarray | None
+) -> RuleSet:
+    weights = _row_weights(target, costs)
     target, counted = replace(target, weights=weights), weights > 0
     class_weights = np.bincount(target.values, weights, target.n_classes)
     reader = ConditionReader(_branch_conditions(tree), columns)
-    drafts = draft_rules(tree, reader, target, class_weights, settings.costs)
+    drafts = draft_rules(tree, reader, target, class_weights, costs)
     drafts.sort(key=lambda draft: (draft.label, -draft.vote))
 
-    chosen = _first_choice(drafts, target.values, weights, class_weights, settings.min_cases)
+    chosen = _first_choice(drafts, target.values, weights, class_weights, min_cases)
     tree_errors = node_errors(tree) @ tree.is_leaf / tree.weight[0] * class_weights.sum()
     drafts = _shortest_description(drafts, chosen, target, class_weights.sum(), tree_errors)
 

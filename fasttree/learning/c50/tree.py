@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -16,42 +16,72 @@ from fasttree.growth.fragments import SharedBlanks
 from fasttree.growth.grow import grow
 from fasttree.growth.recipe import Recipe
 from fasttree.growth.source import Source
+from fasttree.learning.algorithm import Algorithm
 from fasttree.learning.c45 import few_categories
-from fasttree.learning.limits import leaf_limit, size_limits, total_weight
+from fasttree.learning.limits import total_weight
 from fasttree.learning.settings import Settings
 from fasttree.model.labels import node_errors
 from fasttree.model.subtree import collapse
 from fasttree.model.tree import Tree
+from fasttree.pruning.error_based import ErrorPruning
 
 NEARLY = 0.999  # of a node's weight, of its errors, of the least gain and of the best ratio
 LEAST_GAIN = 1e-4
 LARGE_CLASS = 500  # rows: from here to twice as many, a floor from coding replaces the mean gain
 
 
-def grow_c50(
-    source: Source, target: Target, settings: Settings, progress: Callable[[float], None] | None
-) -> Tree:
-    split_options = SplitOptions(
-        "entropy",
-        grouping="join alike" if settings.subsets else "branch each",
-        learns_blanks=False,
-        reports_every_column=True,
-        min_weight_in_two_branches=settings.min_cases,
-        scales_cut_weight=True,
-        charges_for_cut=True,
-        charges_by_gap=True,
-        leaves_per_weight=settings.leaves_per_weight,
-        **size_limits(settings, target),
-    )
-    n_rows = total_weight(target)
-    usable = few_categories(source.schema, np.inf if settings.subsets else n_rows)
-    usable[list(settings.dropped_columns)] = False
-    largeness = min(max(n_rows // target.n_classes / LARGE_CLASS - 1, 0), 1)
-    choose = SimplestBestRatio(usable, largeness, settings.above_average_gain, settings.leaves_per_weight)
-    recipe = Recipe(split_options, choose, [SharedBlanks, *leaf_limit(settings)])
-    tree = grow(source, target, recipe, progress)
-    errors = node_errors(tree, settings.costs)
-    return collapse(tree, subtree_sums(tree.parent, errors * tree.is_leaf) >= NEARLY * errors)
+@dataclass(frozen=True, kw_only=True)
+class C50Tree(Algorithm):
+    """One tree. Winnowing and boosting grow theirs with some of these fields changed."""
+
+    confidence: float = 0.25
+    min_cases: float = 2
+    subsets: bool = True
+    above_average_gain: bool = True
+    dropped_columns: tuple[int, ...] = ()  # set by winnowing
+    leaves_per_weight: float = 0.0  # set by boosting, to hold later trees near the size of the first
+
+    counts_weight_as_rows: ClassVar[bool] = True
+
+    def grow(self, source: Source, target: Target, settings: Settings) -> Tree:
+        split_options = SplitOptions(
+            "entropy",
+            grouping="join alike" if self.subsets else "branch each",
+            learns_blanks=False,
+            reports_every_column=True,
+            min_weight_in_two_branches=self.min_cases,
+            scales_cut_weight=True,
+            charges_for_cut=True,
+            charges_by_gap=True,
+            leaves_per_weight=self.leaves_per_weight,
+            **settings.limits.on_nodes(target),
+        )
+        n_rows = total_weight(target)
+        usable = few_categories(source.schema, np.inf if self.subsets else n_rows)
+        usable[list(self.dropped_columns)] = False
+        largeness = min(max(n_rows // target.n_classes / LARGE_CLASS - 1, 0), 1)
+        choose = SimplestBestRatio(usable, largeness, self.above_average_gain, self.leaves_per_weight)
+        recipe = Recipe(split_options, choose, [SharedBlanks, *settings.limits.leaf_budget()])
+        tree = grow(source, target, recipe, settings.progress)
+        errors = node_errors(tree, settings.costs)
+        return collapse(tree, subtree_sums(tree.parent, errors * tree.is_leaf) >= NEARLY * errors)
+
+    def error_pruning(self) -> ErrorPruning:
+        return ErrorPruning(
+            confidence=self.confidence,
+            quantile_of=_tabulated_quantile,
+            saturated_error_share=0.67,
+            interpolates_tiny_leaves=False,
+            raises_only_promising=True,
+            pools_branches_below=self.min_cases,
+            groups_new_categories=self.subsets,
+        )
+
+
+def _tabulated_quantile(confidence: float) -> float:
+    """C5.0 reads the normal quantile off a short table, along straight lines between its entries."""
+    confidences = (0, 0.001, 0.005, 0.01, 0.05, 0.1, 0.2, 0.4, 1)
+    return float(np.interp(confidence, confidences, (4, 3.09, 2.58, 2.33, 1.65, 1.28, 0.84, 0.25, 0)))
 
 
 @dataclass(frozen=True)

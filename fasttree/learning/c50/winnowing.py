@@ -1,4 +1,4 @@
-"""Winnowing: leaving out the columns that a trial tree does not use, or does better without."""
+"""Winnowing: leaving out the columns that a first tree does not use, or does better without."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ import numpy as np
 
 from fasttree.data.schema import Target
 from fasttree.growth.source import Source
-from fasttree.learning.c50.tree import grow_c50
-from fasttree.learning.pessimism import prune_errors
+from fasttree.learning.c50.tree import C50Tree
+from fasttree.learning.error_pruning import prune_errors
 from fasttree.learning.settings import Settings
 from fasttree.model.ragged import starts_of
 from fasttree.model.splits import OBLIQUE
@@ -18,20 +18,23 @@ from fasttree.pruning.folds import counted_rows, only_rows
 from fasttree.pruning.held_out import count_errors
 
 
-def winnow(source: Source, target: Target, settings: Settings) -> tuple[int, ...]:
-    """The columns to leave out."""
+def columns_to_drop(
+    source: Source, target: Target, algorithm: C50Tree, settings: Settings
+) -> tuple[int, ...]:
+    """Grow a tree on half of each class's rows, and judge its columns on the other half."""
     rows = counted_rows(target)
     rows = rows[np.argsort(target.values[rows], kind="stable")]
     if len(rows) < 2:
         return ()
     first_half, second_half = only_rows(target, rows[::2]), only_rows(target, rows[1::2])
-    settings = replace(settings, min_cases=max(settings.min_cases / 2, 2), above_average_gain=False)
-    grown = grow_c50(source, first_half, settings, None)
+    algorithm = replace(algorithm, min_cases=max(algorithm.min_cases / 2, 2), above_average_gain=False)
+    settings = replace(settings, progress=None)
+    grown = algorithm.grow(source, first_half, settings)
     if grown.n_nodes == 1:  # half the rows are too few to judge by
         return ()
     unused = tuple(np.setdiff1d(np.arange(len(source.schema.types)), grown.splits.column).tolist())
 
-    tree = prune_errors(grown, source, first_half, settings)
+    tree = prune_errors(grown, source, first_half, algorithm, settings)
     errors = count_errors(tree, source, second_half)
     harmful = tuple(
         column
@@ -40,8 +43,8 @@ def winnow(source: Source, target: Target, settings: Settings) -> tuple[int, ...
     )
     if not harmful:
         return unused
-    rebuilt = grow_c50(source, first_half, replace(settings, dropped_columns=unused + harmful), None)
-    rebuilt = prune_errors(rebuilt, source, first_half, settings)
+    rebuilt = replace(algorithm, dropped_columns=unused + harmful).grow(source, first_half, settings)
+    rebuilt = prune_errors(rebuilt, source, first_half, algorithm, settings)
     return unused if count_errors(rebuilt, source, second_half) > errors else unused + harmful
 
 
