@@ -11,6 +11,7 @@ from typing import Any
 
 import fasttree
 from fasttree.data.file_options import quoted
+from fasttree.estimators.descriptions import ENTRIES, first_sentence
 from fasttree.estimators.loading import PublicEstimator
 from fasttree.estimators.protocol import parameter_defaults
 
@@ -27,17 +28,10 @@ ALGORITHMS = tuple(dict.fromkeys(algorithm for algorithm, _ in _ESTIMATORS))
 _SHORT_FLAGS = {"max_leaf_nodes": "--max-leaves", "n_jobs": "--jobs"}
 _SET_ELSEWHERE = ("categorical_features",)  # by --categorical
 _WORDS = {"none": None, "true": True, "false": False}
-HELP = {
+_SENTENCES = {name: first_sentence(name).replace('"', "") for name in ENTRIES}
+# A flag has its own help only where it is written differently, or has another default.
+HELP = {name: text[0].lower() + text[1:] for name, text in _SENTENCES.items()} | {
     "prune": "none, cv, cv-1se, error, reduced-error or early-stop; default for cart: cv",
-    "max_depth": "the most tests on a path",
-    "max_leaf_nodes": "the most leaves",
-    "min_samples_split": "the fewest rows in a node that is split",
-    "min_samples_leaf": "the fewest rows in a leaf",
-    "min_weight_fraction_leaf": "the least share of the weight in a leaf",
-    "ccp_alpha": "prune with this cost per leaf, in place of cross-validation",
-    "cv": "the number of folds",
-    "validation_fraction": "the share of rows held out by reduced-error and early-stop",
-    "random_state": "the seed for folds and held-out rows",
     "n_jobs": "threads; default: every core",
     "verbose": "show progress; default: if standard error is a terminal",
     "class_weight": "balanced, or CLASS=WEIGHT,…",
@@ -45,32 +39,17 @@ HELP = {
     "cv_score": "how the folds are scored: brier (the default), log_loss (for a rare class) or error",
     "smoothing": "rows with the parent's class shares added to each node; default: chosen by the folds",
     "positive": "the class of interest; default: the rarer of two",
-    "threshold": "the probability from which the positive class is the answer",
     "criterion": "gini or entropy; squared_error, absolute_error or poisson",
     "missing": "how blanks are routed: learned, surrogate or fractional",
-    "category_penalty": "handicap splits on many categories",
     "max_features": "columns tried at each node: a number, a share, sqrt or log2",
-    "min_impurity_decrease": "the least gain for a split",
     "monotonic_cst": "COLUMN=1 or COLUMN=-1,…: the answer only rises, or falls, with the column",
-    "oblique": "also split on weighted sums of columns",
-    "min_gain": "the least gain for a split",
-    "confidence": "lower prunes more",
-    "min_cases": "the least weight in two branches of a split",
-    "subtree_raising": "let pruning replace a node by its largest branch",
-    "above_average_gain": "choose among the columns of at least mean gain",
-    "textbook": "follow the books instead of release 8",
-    "trials": "boost this many trees",
-    "rules": "learn a rule set",
-    "subsets": "group categories",
-    "global_pruning": "give up a standard error of training accuracy for a smaller tree",
-    "winnow": "drop unhelpful columns first",
 }
 
 
 def add_parameter_flags(group: argparse._ArgumentGroup) -> None:
     for name, (default, algorithms) in _parameters().items():
         flags = [*filter(None, [_SHORT_FLAGS.get(name)]), f"--{name.replace('_', '-')}"]
-        summary = HELP.get(name, f"the estimator's {name}")
+        summary = HELP[name]
         if len(algorithms) < len(ALGORITHMS):
             summary += f" ({', '.join(algorithms)})"
         form: dict[str, Any] = {

@@ -20,6 +20,7 @@ from fasttree.data.memory.target import one_column, read_groups, read_times, rea
 from fasttree.data.schema import Columns, Schema, Target
 from fasttree.data.threads import count_threads
 from fasttree.estimators import parameters
+from fasttree.estimators.descriptions import documented
 from fasttree.estimators.fitted import FittedTree, TableOrPrepared
 from fasttree.estimators.parameters import CROSS_VALIDATED, VALIDATED, Folds, Seed
 from fasttree.estimators.protocol import Bunch, parameter_defaults, warn_of_column_vector
@@ -74,6 +75,7 @@ class TreeEstimator(FittedTree):
 
     _options: ClassVar[dict[str, tuple[parameters.Option, ...]]] = parameters.OPTIONS
 
+    @documented
     def fit(
         self: Self,
         X: TableOrPrepared,
@@ -87,8 +89,33 @@ class TreeEstimator(FittedTree):
     ) -> Self:
         """Grow a tree and prune it.
 
-        Where pruning holds rows out, those of one of `groups` stay together, and later `times` are scored on
-        earlier ones. `X_val` and `y_val` serve "reduced-error" and "early-stop" pruning.
+        A Dask DataFrame as `X` is fitted on the cluster.
+
+        Parameters
+        ----------
+        $X
+        $y
+        $sample_weight
+        groups : vector or None
+            A value for each row. Where pruning holds rows out, those of one group stay together.
+        times : vector or None
+            A date or a number for each row. Where pruning holds rows out, later ones are scored
+            by a tree of earlier ones.
+        X_val : table or None
+            The validation rows for "reduced-error" and "early-stop" pruning.
+        y_val : vector or None
+            Their classes or values.
+
+        Returns
+        -------
+        estimator
+            This one, fitted.
+
+        Examples
+        --------
+        $table
+        >>> fasttree.CARTClassifier(max_depth=1).fit(X, y, sample_weight=[1, 1, 1, 3, 3, 1])
+        CARTClassifier(max_depth=1)
         """
         self._check_parameters()
         n_threads = count_threads(self.n_jobs)
@@ -128,33 +155,105 @@ class TreeEstimator(FittedTree):
             )
         return self
 
+    @documented
     def predict(self, X: TableOrPrepared) -> np.ndarray:
-        """Each row's class or value."""
+        """Each row's class or value.
+
+        Columns are matched by name if both tables have names, and otherwise by position.
+
+        Parameters
+        ----------
+        $X
+
+        Returns
+        -------
+        ndarray
+            Labels in the type of `y`, or values. For a Dask DataFrame, a lazy Series.
+
+        Examples
+        --------
+        $model
+        >>> model.predict([{"age": 50, "plan": "b"}])
+        array(['yes'], dtype=object)
+        """
         if is_lazy(X):
             return self._lazily(self.predict, X)
         columns = self._rows_to_answer(X)
         return self._predictor.predict(columns, self.n_jobs)
 
+    @documented
     def apply(self, X: TableOrPrepared) -> np.ndarray:
-        """The node at which each row ends; the heaviest, if blanks divide the row."""
+        """The node at which each row ends; the heaviest, if blanks divide the row.
+
+        Parameters
+        ----------
+        $X
+
+        Returns
+        -------
+        ndarray
+            Indices into the arrays of `tree_`. For a Dask DataFrame, a lazy Series.
+
+        Examples
+        --------
+        $model
+        >>> model.apply(X).tolist()
+        [1, 1, 1, 3, 3, 4]
+        """
         self._one_tree("apply")
         if is_lazy(X):
             return self._lazily(self.apply, X)
         columns = self._rows_to_answer(X)
         return self._predictor.apply(columns, self.n_jobs)
 
+    @documented
     def decision_path(self, X: TableOrPrepared) -> csr_matrix:
-        """A SciPy sparse matrix of rows by nodes, with the share of each row that visits each node."""
+        """The share of each row that visits each node.
+
+        Parameters
+        ----------
+        $X
+
+        Returns
+        -------
+        scipy.sparse.csr_matrix
+            Rows by nodes.
+
+        Examples
+        --------
+        $model
+        >>> model.decision_path(X).toarray()[0]
+        array([1., 1., 0., 0., 0.])
+        """
         from scipy.sparse import csr_matrix
 
         tree, columns = self._one_tree("decision_path").tree, self._conform(X)
         starts, nodes, shares = self._predictor.paths(columns)
         return csr_matrix((shares, nodes, starts), shape=(columns.n_rows, tree.n_nodes))
 
+    @documented
     def cost_complexity_pruning_path(
         self, X: TableOrPrepared, y: VectorLike, sample_weight: WeightsLike | None = None
     ) -> Bunch:
-        """The `ccp_alphas` at which the tree shrinks, and its leaves' `impurities` at each."""
+        """The costs per leaf at which the tree shrinks. It needs no earlier `fit`.
+
+        Parameters
+        ----------
+        $X
+        $y
+        $sample_weight
+
+        Returns
+        -------
+        Bunch
+            The costs, as `ccp_alphas`, and the leaves' `impurities` at each.
+
+        Examples
+        --------
+        $table
+        >>> fasttree.CARTClassifier().cost_complexity_pruning_path(X, y).ccp_alphas.round(3)
+        array([0.   , 0.222])
+        """
         unpruned = type(self)(**self.get_params()).set_params(ccp_alpha=0.0)
         if self.prune in CROSS_VALIDATED:
             unpruned.set_params(**self._without_cross_validation())
@@ -162,8 +261,20 @@ class TreeEstimator(FittedTree):
         alphas, impurities = pruning_path(model.tree)
         return Bunch(ccp_alphas=alphas, impurities=impurities)
 
+    @documented
     def save(self, path: PathLike) -> None:
-        """Write the fitted model as JSON, for `fasttree.load`."""
+        """Write the fitted model as JSON, for `fasttree.load`. Pickling works too.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write.
+
+        Examples
+        --------
+        $model
+        >>> model.save("model.json")
+        """
         self._check_parameters()  # or `load` would refuse the file
         save(self, path)
 

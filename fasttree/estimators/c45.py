@@ -6,15 +6,30 @@ from dataclasses import dataclass
 
 from fasttree.data.schema import Schema, Target
 from fasttree.estimators.classifier import TreeClassifier
+from fasttree.estimators.descriptions import documented
 from fasttree.learning.c45 import C45Algorithm
 
 
+@documented
 @dataclass(kw_only=True, eq=False, repr=False)
 class C45Classifier(TreeClassifier):
     """Quinlan's C4.5 release 8: gain ratio, fractional rows for blanks, and error-based pruning.
 
-    `prune=None` leaves it unpruned. `textbook=True` follows the books instead: no penalty for thresholds,
-    no least branch size, and no pruning unless asked. docs/api.md describes every parameter.
+    `prune=None` leaves it unpruned, and `textbook=True` follows the books instead.
+
+    Parameters
+    ----------
+    $parameters
+
+    Attributes
+    ----------
+    $attributes
+
+    Examples
+    --------
+    $table
+    >>> fasttree.C45Classifier(textbook=True).fit(X, y).score(X, y)
+    1.0
     """
 
     prune: str | None = "auto"

@@ -7,15 +7,32 @@ from dataclasses import dataclass, replace
 
 from fasttree.data.schema import Schema, Target
 from fasttree.estimators.classifier import TreeClassifier
+from fasttree.estimators.descriptions import documented
 from fasttree.learning.c50.learner import C50Algorithm
 from fasttree.model.voting import Model, VotingModel
 
 
+@documented
 @dataclass(kw_only=True, eq=False, repr=False)
 class C50Classifier(TreeClassifier):
     """Quinlan's C5.0: a smaller tree than C4.5's, a rule set made from it, or a boosted vote of either.
 
-    `prune=None` leaves the trees unpruned. docs/c50.md describes the steps and the parameters.
+    `prune=None` leaves the trees unpruned.
+
+    Parameters
+    ----------
+    $parameters
+
+    Attributes
+    ----------
+    $attributes
+
+    Examples
+    --------
+    >>> import fasttree
+    >>> X, y = {"age": list(range(20, 60))}, ["no"] * 25 + ["yes"] * 15
+    >>> [rule.premise for rule in fasttree.C50Classifier(rules=True).fit(X, y).to_rules()]
+    ['age <= 44.5', 'age > 44.5']
     """
 
     prune: str | None = "auto"

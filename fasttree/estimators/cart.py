@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from fasttree._kernels.criteria.registry import CLASSIFICATION_CRITERIA, REGRESS
 from fasttree.data.schema import Schema, Target
 from fasttree.estimators.base import TreeEstimator
 from fasttree.estimators.classifier import TreeClassifier
+from fasttree.estimators.descriptions import documented
 from fasttree.estimators.parameters import (
     CROSS_VALIDATED,
     OPTIONS,
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class CART(TreeEstimator):
+    """The parameters that both kinds of CART share."""
+
     criterion: str
     missing: str = "learned"
     category_penalty: bool | str = "auto"
@@ -39,6 +42,7 @@ class CART(TreeEstimator):
 
     @property
     def max_features_(self) -> int:
+        """How many columns a node searches."""
         return count_columns(self.max_features, self.n_features_in_)
 
     def _algorithm(self, schema: Schema, target: Target) -> CARTAlgorithm:
@@ -78,12 +82,28 @@ class CART(TreeEstimator):
         return {"prune": None, "category_penalty": self._penalises_categories()}
 
 
+@documented
 @dataclass(kw_only=True, eq=False, repr=False)
 class CARTClassifier(CART, TreeClassifier):
     """A binary classification tree that cuts numbers and groups categories.
 
     With default parameters it is unpruned, and stands in for scikit-learn's `DecisionTreeClassifier`.
-    `prune="cv"` chooses its size by cross-validation. docs/api.md describes every parameter.
+    `prune="cv"` chooses its size by cross-validation.
+
+    Parameters
+    ----------
+    $parameters
+
+    Attributes
+    ----------
+    $attributes
+
+    Examples
+    --------
+    $table
+    >>> model = fasttree.CARTClassifier(max_depth=2).fit(X, y)
+    >>> model.predict({"age": [25, 50], "plan": ["b", "b"]})
+    array(['no', 'yes'], dtype=object)
     """
 
     criterion: str = "gini"
@@ -93,12 +113,28 @@ class CARTClassifier(CART, TreeClassifier):
     }
 
 
+@documented
 @dataclass(kw_only=True, eq=False, repr=False)
 class CARTRegressor(CART, TreeRegressor):
     """A binary regression tree that cuts numbers and groups categories.
 
     With default parameters it is unpruned, and stands in for scikit-learn's `DecisionTreeRegressor`.
-    `prune="cv"` chooses its size by cross-validation. docs/api.md describes every parameter.
+    `prune="cv"` chooses its size by cross-validation.
+
+    Parameters
+    ----------
+    $parameters
+
+    Attributes
+    ----------
+    $attributes
+
+    Examples
+    --------
+    $table
+    >>> model = fasttree.CARTRegressor(max_depth=1).fit(X, [10, 11, 12, 30, 31, 32])
+    >>> model.predict({"age": [25, 50]})
+    array([11., 31.])
     """
 
     criterion: str = "squared_error"

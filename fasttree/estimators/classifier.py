@@ -17,6 +17,7 @@ from fasttree.data.memory.sources import is_lazy
 from fasttree.data.memory.target import class_factors, one_column, read_classes, read_weights, weigh_classes
 from fasttree.data.schema import Schema, Target
 from fasttree.estimators.base import Task, TreeEstimator
+from fasttree.estimators.descriptions import documented
 from fasttree.estimators.fitted import TableOrPrepared
 from fasttree.estimators.parameters import Costs, check_option, cost_matrix, find_positive, resolve_threshold
 from fasttree.model.meaning import rarer_class
@@ -27,6 +28,8 @@ _FEW_CLASSES = 20
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class TreeClassifier(TreeEstimator):
+    """The parameters and the methods that every classifier shares."""
+
     class_weight: Mapping[Any, float] | str | None = None
     costs: Costs | None = None
     cv_score: str = "auto"
@@ -45,6 +48,7 @@ class TreeClassifier(TreeEstimator):
 
     @property
     def n_classes_(self) -> int:
+        """The number of classes."""
         return len(self.classes_)
 
     @property
@@ -59,8 +63,28 @@ class TreeClassifier(TreeEstimator):
         """The smoothing that was given or chosen."""
         return self._one_tree("smoothing_", AttributeError).tree.smoothing
 
+    @documented
     def with_threshold(self: Self, threshold: float | None, positive: Label | None = None) -> Self:
-        """A copy that answers `positive` from the probability `threshold` on. Nothing is fitted again."""
+        """A copy that answers `positive` from the probability `threshold` on. Nothing is fitted again.
+
+        Parameters
+        ----------
+        threshold : float or None
+            The new threshold, or None for none.
+        positive : label or None
+            The class of interest. By default it stays the same.
+
+        Returns
+        -------
+        estimator
+            The fitted copy.
+
+        Examples
+        --------
+        $model
+        >>> model.with_threshold(0.3, positive="yes")
+        CARTClassifier(positive='yes', threshold=0.3)
+        """
         check_option("threshold", threshold, self._options["threshold"])
         model, changed = self._model, copy.copy(self)
         changed.threshold, changed.positive = threshold, self.positive if positive is None else positive
@@ -71,19 +95,73 @@ class TreeClassifier(TreeEstimator):
             changed._keep_findings(scores_=None)
         return changed
 
+    @documented
     def predict_proba(self, X: TableOrPrepared) -> np.ndarray:
-        """Each class's share of the training weight where each row ends, after any smoothing."""
+        """Each class's share of the training weight where each row ends, after class weights and smoothing.
+
+        Parameters
+        ----------
+        $X
+
+        Returns
+        -------
+        ndarray
+            A column for each of `classes_`. For a Dask DataFrame, a lazy DataFrame.
+
+        Examples
+        --------
+        $model
+        >>> model.predict_proba([{"age": 50, "plan": "b"}])
+        array([[0., 1.]])
+        """
         if is_lazy(X):
             return self._lazily(self.predict_proba, X, self.classes_)
         columns = self._rows_to_answer(X)
         return self._predictor.probabilities(columns, self.n_jobs)
 
+    @documented
     def predict_log_proba(self, X: TableOrPrepared) -> np.ndarray:
+        """The natural logarithm of `predict_proba`.
+
+        Parameters
+        ----------
+        $X
+
+        Returns
+        -------
+        ndarray
+            A column for each of `classes_`.
+
+        Examples
+        --------
+        $model
+        >>> model.predict_log_proba([{"age": 50, "plan": "b"}])
+        array([[-inf,   0.]])
+        """
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
 
+    @documented
     def score(self, X: TableOrPrepared, y: VectorLike, sample_weight: WeightsLike | None = None) -> float:
-        """The accuracy: the share of the weight that is predicted right."""
+        """The accuracy: the share of the weight that is predicted right.
+
+        Parameters
+        ----------
+        $X
+        $y
+        $sample_weight
+
+        Returns
+        -------
+        float
+            From 0 to 1.
+
+        Examples
+        --------
+        $model
+        >>> model.score(X, y)
+        1.0
+        """
         predicted, y, sample_weight = self._predict_beside(X, y, sample_weight)
         codes = _place_among(self.classes_, one_column(y, len(predicted))[0], "y")
         right = (codes >= 0) & (self.classes_[codes.clip(0)] == predicted)

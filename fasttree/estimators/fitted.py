@@ -14,6 +14,7 @@ from fasttree.data.memory.columns import conform
 from fasttree.data.memory.sparse_rows import SparseRows, as_sparse_rows
 from fasttree.data.memory.vectors import is_from
 from fasttree.data.schema import Columns, Schema
+from fasttree.estimators.descriptions import documented
 from fasttree.estimators.parameters import NOT_NEGATIVE, check_option, find_positive, one_of, whole
 from fasttree.estimators.protocol import Estimator, NotFittedError, sklearn_exception
 from fasttree.growth.table import Table
@@ -82,10 +83,12 @@ class FittedTree(Estimator):
 
     @property
     def n_features_in_(self) -> int:
+        """The number of columns."""
         return len(self.schema_.types)
 
     @property
     def feature_names_in_(self) -> np.ndarray:
+        """The columns' names, if they had any."""
         if self.schema_.names is None:
             raise AttributeError("feature_names_in_ is set only by a table whose columns have names.")
         return np.array(self.schema_.names, object)
@@ -97,17 +100,54 @@ class FittedTree(Estimator):
             return self._model.importances
         return column_importances(self._model.tree, self.n_features_in_)
 
+    @documented
     def get_depth(self) -> int:
+        """The most tests on a path. For a rule set, the conditions of the longest rule.
+
+        Examples
+        --------
+        $model
+        >>> model.get_depth()
+        2
+        """
         model = self._model
         return model.depth if isinstance(model, VotingModel) else int(model.tree.depth[-1])
 
+    @documented
     def get_n_leaves(self) -> int:
-        """For a rule set, its rules. For a boosted model, the sum over its trials."""
+        """The number of leaves. For a rule set, its rules. For a boosted model, the sum over its trials.
+
+        Examples
+        --------
+        $model
+        >>> model.get_n_leaves()
+        3
+        """
         model = self._model
         return model.size if isinstance(model, VotingModel) else model.tree.n_leaves
 
+    @documented
     def pruned(self: Self, *, max_leaves: int | None = None, ccp_alpha: float | None = None) -> Self:
-        """A copy with the best subtree of at most `max_leaves` leaves, or the one that `ccp_alpha` picks."""
+        """A copy with a smaller tree. Nothing is fitted again. Pass one of the two parameters.
+
+        Parameters
+        ----------
+        max_leaves : int or None
+            Keep the best subtree of at most this many leaves.
+        ccp_alpha : float or None
+            Keep the subtree that this cost per leaf picks.
+
+        Returns
+        -------
+        estimator
+            The fitted copy.
+
+        Examples
+        --------
+        $model
+        >>> model.pruned(max_leaves=2).get_n_leaves()
+        2
+        """
         model = self._one_tree("pruned")
         if max_leaves is not None and ccp_alpha is None:
             check_option("max_leaves", max_leaves, (whole(1),))
@@ -123,8 +163,24 @@ class FittedTree(Estimator):
         smaller._adopt(replace(model, tree=tree))
         return smaller
 
+    @documented
     def to_text(self, max_depth: int | None = None) -> str:
-        """The tree as indented lines, down to `max_depth`."""
+        """The tree as indented lines.
+
+        Parameters
+        ----------
+        max_depth : int or None
+            The depth below which the tree is folded. By default it is whole.
+
+        Examples
+        --------
+        $model
+        >>> print(model.to_text())
+        age <= 42: no (3 rows, 100%)
+        age > 42 (3 rows)
+        |   age <= 58: yes (2 rows, 100%)
+        |   age > 58: no (1 row, 100%)
+        """
         from fasttree.export.text import to_text
         from fasttree.export.voting import voting_text
 
@@ -134,20 +190,48 @@ class FittedTree(Estimator):
             return voting_text(self._model, max_depth)
         return to_text(self._model, max_depth)
 
+    @documented
     def to_rules(self) -> Rules:
-        """One if-then rule for each leaf."""
+        """One if-then rule for each leaf, or a rule set's own rules.
+
+        Returns
+        -------
+        Rules
+            A list of `Rule`, which prints one to a line.
+
+        Examples
+        --------
+        $model
+        >>> print(model.to_rules()[0])
+        if age <= 42 then no (3 rows, 100%; yes 0%, lift 0)
+        """
         from fasttree.export.rules import to_rules
         from fasttree.export.voting import voting_rules
 
         return voting_rules(self._model) if isinstance(self._model, VotingModel) else to_rules(self._model)
 
+    @documented
     def to_sql(
         self, dialect: str = "sqlite", output: str = "prediction", positive: Label | None = None
     ) -> str:
-        """One SQL expression for sqlite, duckdb or postgres.
+        """The model as one SQL expression.
 
-        It equals `predict`; or for output="probability", `predict_proba` of the class `positive`; or for
-        output="leaf", `apply`.
+        Parameters
+        ----------
+        dialect : {"sqlite", "duckdb", "postgres"}
+            The database that will run it.
+        output : {"prediction", "probability", "leaf"}
+            Whether it equals `predict`, a column of `predict_proba`, or `apply`.
+        positive : label or None
+            The class of `output="probability"`. By default it is `positive_`.
+
+        Examples
+        --------
+        $model
+        >>> import sqlite3
+        >>> query = f"SELECT {model.to_sql()} FROM (SELECT 50 AS age, 'b' AS plan)"
+        >>> sqlite3.connect(":memory:").execute(query).fetchall()
+        [('yes',)]
         """
         from fasttree.export.sql import to_sql
 
@@ -160,32 +244,93 @@ class FittedTree(Estimator):
         blanks = getattr(self, "missing_values_", None)
         return to_sql(model, dialect, output, find_positive(positive, model.classes), blanks)
 
+    @documented
     def to_dot(self) -> str:
-        """The tree in Graphviz's language."""
+        """The tree in Graphviz's language.
+
+        Examples
+        --------
+        $model
+        >>> model.to_dot().startswith("digraph")
+        True
+        """
         from fasttree.export.dot import to_dot
 
         return to_dot(self._model)
 
+    @documented
     def to_html(self) -> str:
-        """One self-contained page, with the tree, its rules and the columns' importances."""
+        """One self-contained page, with the tree, its rules and the columns' importances.
+
+        Examples
+        --------
+        $model
+        >>> from pathlib import Path
+        >>> size = Path("tree.html").write_text(model.to_html(), encoding="utf-8")
+        """
         from fasttree.export.html import to_html
 
         return to_html(self._model, getattr(self, "cv_results_", None), getattr(self, "scores_", None))
 
     def to_sklearn(self) -> DecisionTreeClassifier | DecisionTreeRegressor:
-        """The same tree as a fitted scikit-learn estimator."""
+        """The same tree as a fitted scikit-learn estimator.
+
+        A `ValueError` says why if scikit-learn cannot represent it, as with a split on categories.
+
+        Returns
+        -------
+        DecisionTreeClassifier or DecisionTreeRegressor
+            Its nodes keep their numbers.
+
+        Examples
+        --------
+        >>> import fasttree
+        >>> model = fasttree.CARTRegressor().fit([[1], [2], [3]], [10, 10, 40])
+        >>> model.to_sklearn().predict([[3]])
+        array([40.])
+        """
         from fasttree.export.sklearn import to_sklearn
 
         return to_sklearn(self._one_tree("to_sklearn"), getattr(self, "criterion", "entropy"))
 
+    @documented
     def plot(self, path: PathLike, max_leaves: int | None = 16) -> None:
-        """Draw the tree, or the most telling part of a larger one, in the format that the suffix names."""
+        """Draw the tree, or the most telling part of a larger one.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write. Its suffix, .svg or .png, names the format.
+        max_leaves : int or None
+            The most leaves to draw. None draws them all.
+
+        Examples
+        --------
+        $model
+        >>> model.plot("tree.svg")
+        """
         from fasttree.export.picture import plot
 
         plot(self._model, path, max_leaves)
 
+    @documented
     def explain(self, row: RowLike) -> str:
-        """The tests that one row passed, in words. It is a list, a dictionary or a table of one row."""
+        """The tests that one row passed, in words.
+
+        Parameters
+        ----------
+        row : list, dict or table of one row
+            The row's cells.
+
+        Examples
+        --------
+        $model
+        >>> print(model.explain({"age": 50, "plan": "b"}))
+        age > 42 (it is 50)
+        age <= 58 (it is 50)
+        leaf: yes (2 rows, 100%)
+        prediction: yes
+        """
         from fasttree.export.explain import explain
         from fasttree.export.voting import explain_vote
 

@@ -9,6 +9,7 @@ from fasttree.data.inputs import PathLike
 from fasttree.estimators.c45 import C45Classifier
 from fasttree.estimators.c50 import C50Classifier
 from fasttree.estimators.cart import CARTClassifier, CARTRegressor
+from fasttree.estimators.descriptions import documented
 from fasttree.estimators.id3 import ID3Classifier
 from fasttree.model.json_values import decode_number, decode_typed
 from fasttree.model.records import decode_model
@@ -21,8 +22,27 @@ _CLASSES = {each.__name__: each for each in get_args(PublicEstimator)}  # the on
 _CV_RESULTS = {"ccp_alpha", "n_leaves", "mean_error", "standard_error"}
 
 
+@documented
 def load(path: PathLike) -> PublicEstimator:
-    """The fitted estimator that `save` wrote. Loading runs no code from the file."""
+    """The fitted estimator that `save` wrote. Loading runs no code from the file.
+
+    Parameters
+    ----------
+    path : str or path
+        The file to read.
+
+    Returns
+    -------
+    estimator
+        One of the class that was saved. `isinstance` tells a type checker which that is.
+
+    Examples
+    --------
+    $model
+    >>> model.save("model.json")
+    >>> fasttree.load("model.json").score(X, y)
+    1.0
+    """
     from fasttree.model.file import read_model_file
 
     return read_model_file(path, _decode_estimator)

@@ -59,11 +59,40 @@ class Estimator:
     _estimator_type: ClassVar[str]
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The constructor's parameters, by name."""
+        """The constructor's parameters, by name.
+
+        Parameters
+        ----------
+        deep : bool
+            Has no effect. scikit-learn passes it.
+
+        Examples
+        --------
+        >>> import fasttree
+        >>> fasttree.CARTClassifier(max_depth=3).get_params()["max_depth"]
+        3
+        """
         return {name: getattr(self, name) for name in parameter_defaults(type(self))}
 
     def set_params(self: Self, **parameters: object) -> Self:
-        """Change parameters. They are checked, and take effect, at the next `fit`."""
+        """Change parameters. They are checked, and take effect, at the next `fit`.
+
+        Parameters
+        ----------
+        **parameters
+            New values for any of the constructor's parameters.
+
+        Returns
+        -------
+        estimator
+            This one.
+
+        Examples
+        --------
+        >>> import fasttree
+        >>> fasttree.CARTClassifier().set_params(max_depth=3)
+        CARTClassifier(max_depth=3)
+        """
         known = parameter_defaults(type(self))
         for name in parameters.keys() - known.keys():
             raise ValueError(

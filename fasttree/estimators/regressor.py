@@ -10,14 +10,35 @@ from fasttree.data.inputs import VectorLike, WeightsLike
 from fasttree.data.memory.target import one_column, read_quantities, read_weights
 from fasttree.data.schema import Schema, Target
 from fasttree.estimators.base import Task, TreeEstimator
+from fasttree.estimators.descriptions import documented
 from fasttree.estimators.fitted import TableOrPrepared
 
 
 class TreeRegressor(TreeEstimator):
     _estimator_type: ClassVar[str] = "regressor"
 
+    @documented
     def score(self, X: TableOrPrepared, y: VectorLike, sample_weight: WeightsLike | None = None) -> float:
-        """R²: the share of the variance of `y` that the predictions explain."""
+        """R²: the share of the variance of `y` that the predictions explain.
+
+        Parameters
+        ----------
+        $X
+        $y
+        $sample_weight
+
+        Returns
+        -------
+        float
+            At most 1.
+
+        Examples
+        --------
+        $table
+        >>> spent = [10, 11, 12, 30, 31, 32]
+        >>> round(fasttree.CARTRegressor(max_depth=1).fit(X, spent).score(X, spent), 3)
+        0.993
+        """
         predicted, y, sample_weight = self._predict_beside(X, y, sample_weight)
         values = read_quantities(one_column(y, len(predicted))[0])
         weights = read_weights(sample_weight, len(values))

@@ -30,27 +30,55 @@ def read_table(
     fold_case: bool | None = None,
     n_jobs: int | None = None,
 ) -> pa.Table | tuple[pa.Table, pa.ChunkedArray]:
-    """Read CSV, Parquet, .xlsx, JSON Lines or ARFF as a `pyarrow.Table` or, given `target`, as `(X, y)`.
+    r"""Read CSV, Parquet, .xlsx, JSON Lines or ARFF as a `pyarrow.Table` or, given `target`, as `(X, y)`.
 
     Each column becomes numbers, dates or text according to all of its cells. An ambiguous file raises a
     `ValueError` that names the argument that settles it.
 
     Parameters
     ----------
-    path : a file, which may be compressed; a folder or a pattern; an open file; or "-" for standard input.
-    target : the column to return as `y`. Like the names below, it may be typed in another case.
-    ignore : columns to leave out.
-    categorical : columns to read as categories, whatever they hold.
-    numeric : columns to read as numbers, though they look like codes.
-    sep : the separator; by default whichever of `,` `;` tab `|` and spaces the file uses.
-    header : False if the first line is data, and the columns are to be c1, c2, …; True if it is names.
-    encoding : the encoding of a text file that is not UTF-8.
-    sheet : the sheet of a workbook; by default the first that has cells.
-    decimal : "." or ",".
-    date_order : "dmy", "mdy" or "ymd".
-    missing_values : cells that are blank in every column, in place of "?".
-    fold_case : True merges categories that differ only in case, and False keeps them apart.
-    n_jobs : the number of threads; by default, every core.
+    path : str, path or open file
+        A file, which may be compressed; a folder or a pattern; or "-" for standard input.
+    target : str or None
+        The column to return as `y`. Like the names below, it may be typed in another case.
+    ignore : list of str
+        Columns to leave out.
+    categorical : list of str
+        Columns to read as categories, whatever they hold.
+    numeric : list of str
+        Columns to read as numbers, though they look like codes.
+    sep : str or None
+        The separator. By default, whichever of comma, semicolon, tab, bar and spaces the file uses.
+    header : bool or None
+        False if the first line is data, and the columns are to be c1, c2, …; True if it is names.
+    encoding : str or None
+        The encoding of a text file that is not UTF-8.
+    sheet : str or None
+        The sheet of a workbook. By default, the first that has cells.
+    decimal : {".", ","} or None
+        The decimal mark.
+    date_order : {"dmy", "mdy", "ymd"} or None
+        The order of day, month and year.
+    missing_values : list of str or None
+        Cells that are blank in every column, in place of "?".
+    fold_case : bool or None
+        True merges categories that differ only in case, and False keeps them apart.
+    n_jobs : int or None
+        The number of threads. By default, every core.
+
+    Returns
+    -------
+    pyarrow.Table or (pyarrow.Table, pyarrow.ChunkedArray)
+        The table or, given `target`, the other columns and that one.
+
+    Examples
+    --------
+    >>> import fasttree
+    >>> from pathlib import Path
+    >>> size = Path("people.csv").write_bytes(b"age,bought\n22,no\n50,yes\n")
+    >>> X, y = fasttree.read_table("people.csv", target="bought")
+    >>> X.column_names, y.to_pylist()
+    (['age'], ['no', 'yes'])
     """
     # Arrow is imported here so that `import fasttree` stays quick.
     from fasttree.data.files.source import open_source
