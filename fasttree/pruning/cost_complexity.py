@@ -9,7 +9,7 @@ import numpy as np
 
 from fasttree._kernels.core.tree_passes import subtree_sums
 from fasttree._kernels.pruning.knapsack import best_splits_within
-from fasttree._kernels.pruning.subtrees import link_strengths
+from fasttree._kernels.pruning.weakest_links import link_strengths
 from fasttree.model.subtree import collapse
 from fasttree.model.tree import Tree
 

@@ -11,6 +11,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fasttree._kernels.pruning.editable_tree import EditableTree
+from fasttree._kernels.pruning.leaf_tally import LeafTally
 from fasttree._kernels.pruning.raising import Pruner
 from fasttree.data.schema import Target
 from fasttree.growth.fragments import most_fragments
@@ -53,21 +55,32 @@ class ErrorPruning:
 
 def prune_by_error(tree: Tree, source: Source, target: Target, options: ErrorPruning) -> Tree:
     """The pruned tree, with every node's weights counted afresh from the rows of `target`."""
-    columns = np.unique(tree.splits.column[tree.multiway]).tolist()
+    splits, columns = tree.splits, np.unique(tree.splits.column[tree.multiway]).tolist()
     n_codes = max((len(source.schema.types[column].categories) for column in columns), default=0)
-    pruner = Pruner(
-        tree,
-        target.values,
-        target.weights,
+    edited = EditableTree(
+        tree.first_child,
+        tree.n_children,
+        splits.category_start,
+        splits.category_code,
+        splits.category_branch,
         n_codes,
-        options,
+    )
+    tally = LeafTally(
+        tree.n_classes,
+        options.criterion,
         *_scaled_costs(options.costs, target),
-        deals_blanks=_dealt_blanks(tree),
-        most_fragments=most_fragments(int(tree.n_rows[0]), len(source.schema.types), has_least_weight=True),
+        confidence=options.confidence,
+        z=options.quantile_of(options.confidence),
+        saturated_error_share=options.saturated_error_share,
+        interpolates_tiny_leaves=options.interpolates_tiny_leaves,
+    )
+    fragment_limit = most_fragments(int(tree.n_rows[0]), len(source.schema.types), has_least_weight=True)
+    pruner = Pruner(
+        edited, tally, tree, target.values, target.weights, options, _dealt_blanks(tree), fragment_limit
     )
     while not pruner.is_done:
-        pruner.answer(*source.outcomes(tree, *pruner.question()))
-    return _assemble(tree, *pruner.result())
+        pruner.advance(*source.outcomes(tree, *pruner.waiting_rows()))
+    return _assemble(tree, *edited.records())
 
 
 def cut_back_to(tree: Tree, pruned: Tree) -> Tree:
@@ -81,14 +94,17 @@ def cut_back_to(tree: Tree, pruned: Tree) -> Tree:
 
 
 def _dealt_blanks(tree: Tree) -> np.ndarray:
-    """By node, whether growth dealt its blank rows to single branches, which then have no row in common."""
+    """By node, whether growth sent each blank row down one drawn branch, in place of sharing it.
+
+    That shows in the counts: shared rows are counted in every child.
+    """
     n_below = np.bincount(tree.parent[1:], tree.n_rows[1:], tree.n_nodes)
     dealt: np.ndarray = tree.saw_blanks & (tree.blank_branch == SHARED) & (n_below == tree.n_rows)
     return dealt
 
 
 def _scaled_costs(costs: np.ndarray | None, target: Target) -> tuple[np.ndarray, np.ndarray]:
-    """The costs in units of an average error, and the cost of an unforeseen error for each answer."""
+    """The costs in units of an average error, and for each answer the mean cost of its errors."""
     if costs is None:
         return np.empty((0, 0)), np.empty(0)
     mistakes = np.bincount(target.values, target.weights, target.n_classes)[:, None] * (
@@ -99,12 +115,12 @@ def _scaled_costs(costs: np.ndarray | None, target: Target) -> tuple[np.ndarray,
     return np.ascontiguousarray(costs / unit), totals / np.where(weights > 0, weights, 1) / unit
 
 
-def _assemble(grown: Tree, nodes: np.ndarray, pairs: np.ndarray, shares: np.ndarray) -> Tree:
+def _assemble(grown: Tree, nodes: np.ndarray, categories: np.ndarray, classes: np.ndarray) -> Tree:
     """The grown nodes that the pruner kept, with the branches and counts that it gave them."""
     inner = nodes["n_children"] > 0
-    kept, n_pairs = take_nodes(grown, nodes["test"], inner), nodes["n_pairs"] * inner
-    pairs = pairs[expand_runs(nodes["first_pair"], n_pairs)]
-    is_cut = inner & (n_pairs == 0) & (kept.splits.threshold < np.inf)
+    kept, n_categories = take_nodes(grown, nodes["grown_node"], inner), nodes["n_categories"] * inner
+    categories = categories[expand_runs(nodes["first_category"], n_categories)]
+    is_cut = inner & (n_categories == 0) & (kept.splits.threshold < np.inf)
     recounted = replace(
         kept,
         n_children=nodes["n_children"].copy(),
@@ -112,15 +128,17 @@ def _assemble(grown: Tree, nodes: np.ndarray, pairs: np.ndarray, shares: np.ndar
             kept.splits,
             below=np.where(is_cut, nodes["below"], kept.splits.below),
             above=np.where(is_cut, nodes["above"], kept.splits.above),
-            category_start=starts_of(n_pairs),
-            category_code=pairs["code"].copy(),
-            category_branch=pairs["branch"].copy(),
+            category_start=starts_of(n_categories),
+            category_code=categories["code"].copy(),
+            category_branch=categories["branch"].copy(),
         ),
         saw_blanks=kept.saw_blanks | ((nodes["saw_blanks"] > 0) & inner),
         n_rows=nodes["n_rows"].astype(np.int64),
         weight=nodes["weight"].copy(),
         impurity=nodes["impurity"].copy(),
     )
-    n_shares = nodes["n_shares"] * ~inner
-    shares = shares[expand_runs(nodes["first_share"], n_shares)]
-    return with_classes(recounted, np.arange(len(nodes)).repeat(n_shares), shares["label"], shares["weight"])
+    n_classes = nodes["n_classes"] * ~inner
+    classes = classes[expand_runs(nodes["first_class"], n_classes)]
+    return with_classes(
+        recounted, np.arange(len(nodes)).repeat(n_classes), classes["label"], classes["weight"]
+    )

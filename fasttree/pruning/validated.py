@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from fasttree._kernels.pruning.subtrees import subtree_worth
+from fasttree._kernels.pruning.benefits import subtree_benefits
 from fasttree.model.subtree import collapse
 from fasttree.model.tree import Tree
 from fasttree.pruning.held_out import Benefits
@@ -17,5 +17,5 @@ def stop_early(tree: Tree, benefits: Benefits) -> Tree:
 
 def reduce_error(tree: Tree, benefits: Benefits) -> Tree:
     """Children first, replace a subtree by a leaf if that does strictly better."""
-    worth = subtree_worth(tree.parent, benefits.by_node[:, 0])
-    return collapse(tree, worth < -_ROUNDING * max(benefits.root_loss[0], abs(worth).max()))
+    totals = subtree_benefits(tree.parent, benefits.by_node[:, 0])
+    return collapse(tree, totals < -_ROUNDING * max(benefits.root_loss[0], abs(totals).max()))

@@ -14,8 +14,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fasttree
 from fasttree import C50Classifier
-from fasttree._kernels.c50.covering import Ballot
 from fasttree._kernels.c50.grouping import partition_bits
+from fasttree._kernels.c50.rule_errors import RuleSetErrors
 from fasttree.cli import main
 from fasttree.learning.c50 import drafts
 from fasttree.model.file import write_model_file
@@ -94,7 +94,7 @@ def test_categories_are_grouped_as_by_brute_force(seed, min_cases):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_the_ballot_knows_what_each_move_changes(seed):
+def test_a_rule_set_knows_what_each_move_changes(seed):
     rng = np.random.default_rng(seed)
     covers, truths, weights = (
         rng.random((9, 60)) < 0.3,
@@ -108,12 +108,12 @@ def test_the_ballot_knows_what_each_move_changes(seed):
         return weights @ ((totals.argmax(axis=1) != truths) | ~totals.any(axis=1))
 
     starts, rows = np.append(0, covers.sum(axis=1).cumsum()), covers.nonzero()[1].astype(np.int32)
-    ballot = Ballot(truths, weights, 3, starts, rows, labels, votes, rng.random(9) < 0.5)
+    rule_set = RuleSetErrors(truths, weights, 3, starts, rows, labels, votes, rng.random(9) < 0.5)
     for rule in rng.integers(9, size=12):
-        ballot.toggle(rule)
-        assert ballot.errors == pytest.approx(errors(ballot.chosen))
-        after = [errors(ballot.chosen ^ move) for move in np.eye(9, dtype=bool)]
-        assert ballot.errors + ballot.changes == pytest.approx(after)
+        rule_set.toggle(rule)
+        assert rule_set.errors == pytest.approx(errors(rule_set.chosen))
+        after = [errors(rule_set.chosen ^ move) for move in np.eye(9, dtype=bool)]
+        assert rule_set.errors + rule_set.changes == pytest.approx(after)
 
 
 def meets(row, condition):

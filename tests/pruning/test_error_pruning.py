@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import fasttree
-from fasttree._kernels.pruning.raising import extra_errors
+from fasttree._kernels.pruning.leaf_tally import extra_errors
 from fasttree.growth.local import LocalSource
 from fasttree.model.validation import validated
 

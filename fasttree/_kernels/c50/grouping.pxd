@@ -7,7 +7,7 @@ from ..core.memory cimport Buffer
 cdef struct Partition:
     Py_ssize_t n_groups  # 0 if none is allowed
     double gain, split_info
-    double bits          # that it takes to name the partition
+    double bits          # the cost of describing the partition
 
 
 cdef struct GroupLimits:

@@ -8,7 +8,7 @@ cdef enum:
 
 cdef struct Direction:
     double[MAX_VARIABLES] factors  # by variable; 0 for one that is left out
-    double explained               # the share of its score's variance
+    double explained               # R²: the share of the regressed score's variance that it explains
 
 
 cdef struct Ridge:  # the regressions on one sample's variables
@@ -20,4 +20,4 @@ cdef struct Ridge:  # the regressions on one sample's variables
 
 cdef void fit_ridge(Ridge* ridge, const Sample* sample, double penalty) noexcept nogil
 cdef Py_ssize_t propose_directions(const Ridge* ridge, const Sample* sample, Direction* directions) noexcept nogil
-cdef void drop_terms(Ridge* ridge, Direction* path) noexcept nogil
+cdef void eliminate_terms(Ridge* ridge, Direction* path) noexcept nogil

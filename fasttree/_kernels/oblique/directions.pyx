@@ -37,9 +37,9 @@ cdef void fit_ridge(Ridge* ridge, const Sample* sample, double penalty) noexcept
     ridge.n_variables = size
     for first in range(size):
         for row in range(sample.n_rows):
-            sample.spare[row] = sample.shares[row] * sample.variables[first].values[row]
+            sample.scratch[row] = sample.shares[row] * sample.variables[first].values[row]
         for second in range(first + 1):
-            ridge.inverse[first][second] = dot(sample.spare, sample.variables[second].values, sample.n_rows)
+            ridge.inverse[first][second] = dot(sample.scratch, sample.variables[second].values, sample.n_rows)
             ridge.inverse[second][first] = ridge.inverse[first][second]
         ridge.inverse[first][first] += penalty
     invert(ridge)
@@ -47,15 +47,15 @@ cdef void fit_ridge(Ridge* ridge, const Sample* sample, double penalty) noexcept
         memset(ridge.fits[group], 0, size * sizeof(double))
         memset(ridge.products[group], 0, sample.n_groups * sizeof(double))
         for first in range(size):
-            add_multiple(ridge.fits[group], sample.variables[first].links[group], ridge.inverse[first], size)
+            add_multiple(ridge.fits[group], sample.variables[first].covariances[group], ridge.inverse[first], size)
         for first in range(size):
             add_multiple(
-                ridge.products[group], ridge.fits[group][first], sample.variables[first].links, sample.n_groups
+                ridge.products[group], ridge.fits[group][first], sample.variables[first].covariances, sample.n_groups
             )
 
 
 cdef double covariance(const Sample* sample, const double* first, const double* second) noexcept nogil:
-    """Of two scorings of the groups."""
+    """The covariance over the sample's rows of two scores, each given by group."""
     cdef const double* shares = &sample.group_shares[0]
     cdef Py_ssize_t group, n_groups = sample.n_groups
     cdef double total = 0
@@ -93,7 +93,7 @@ cdef bint find_discriminant(
     return True
 
 
-cdef void find_two_camps(const Ridge* ridge, const Sample* sample, double* scores) noexcept nogil:
+cdef void cluster_in_two(const Ridge* ridge, const Sample* sample, double* scores) noexcept nogil:
     """Turn scores into 0 or 1 by two-means clustering of the groups, starting from their signs."""
     cdef double[MAX_GROUPS] means
     cdef double second, middle = 0
@@ -106,12 +106,15 @@ cdef void find_two_camps(const Ridge* ridge, const Sample* sample, double* score
         if not TOLERANCE < second < 1 - TOLERANCE:
             return
         fitted_means(ridge, sample, scores, means)
+        # The overall mean is 0, so a cluster of share s has mean c / s, and the other -c / (1 - s), where c is the
+        # covariance of the means with the cluster's indicator. The boundary is halfway between the two.
         middle = covariance(sample, means, scores) * (1 / second - 1 / (1 - second)) / 2
 
 
 cdef bint fit_scores(
     const Ridge* ridge, const Sample* sample, const double* scores, Direction* direction
 ) noexcept nogil:
+    """Regress the scores, scaled to variance 1, on the variables. Returns whether that explains anything."""
     cdef double variance = 1 if sample.n_groups == 1 else covariance(sample, scores, scores)
     cdef Py_ssize_t group
     if not variance > TOLERANCE:
@@ -125,7 +128,7 @@ cdef bint fit_scores(
 
 cdef Py_ssize_t propose_directions(const Ridge* ridge, const Sample* sample, Direction* directions) noexcept nogil:
     """Fill in some directions, and return their number."""
-    cdef double[MAX_GROUPS] scores, leading, promises
+    cdef double[MAX_GROUPS] scores, leading, explained
     cdef Py_ssize_t group, best, _turn, count = 0
     if sample.n_groups <= 2:
         scores[0], scores[1] = 1, 0
@@ -134,24 +137,29 @@ cdef Py_ssize_t propose_directions(const Ridge* ridge, const Sample* sample, Dir
         count += fit_scores(ridge, sample, leading, directions + count)
         if find_discriminant(ridge, sample, leading, scores):
             count += fit_scores(ridge, sample, scores, directions + count)
-        find_two_camps(ridge, sample, leading)
+        cluster_in_two(ridge, sample, leading)
         count += fit_scores(ridge, sample, leading, directions + count)
     # One class against the rest, for those whose indicators have the most variance explained.
     for group in range(sample.n_groups):
-        promises[group] = ridge.products[group][group]
+        explained[group] = ridge.products[group][group]
     for _turn in range(min(sample.n_groups, MAX_LONE_CLASSES)):
         best = 0
         for group in range(sample.n_groups):
             scores[group] = 0
-            if promises[group] > promises[best] + TOLERANCE:
+            if explained[group] > explained[best] + TOLERANCE:
                 best = group
-        scores[best], promises[best] = 1, -1
+        scores[best], explained[best] = 1, -1
         count += fit_scores(ridge, sample, scores, directions + count)
     return count
 
 
-cdef void drop_terms(Ridge* ridge, Direction* path) noexcept nogil:
-    """Backward elimination, which uses up the inverse: `path[k]` becomes `path[0]` refitted without k terms."""
+cdef void eliminate_terms(Ridge* ridge, Direction* path) noexcept nogil:
+    """Backward elimination: `path[k]` becomes `path[0]` refitted without its k weakest terms.
+
+    With factors b and inverse covariance V, dropping term j loses b[j]² / V[j][j] of the explained variance.
+    The other factors then fall by V[j] b[j] / V[j][j], and the inverse by the outer product V[j] V[j] / V[j][j],
+    so nothing is inverted again. This overwrites the ridge's inverse.
+    """
     cdef Py_ssize_t step, place, weakest, size = ridge.n_variables
     cdef Py_ssize_t[MAX_VARIABLES] kept
     cdef double loss, least, pivot

@@ -9,12 +9,12 @@ from ..growth.frontier cimport ClassRange, weight_at
 from ..core.memory cimport release, reserve
 
 cdef enum:
-    FEW_ROWS = 2048  # a larger node gives a quarter of its rows, between these two numbers
-    MANY_ROWS = 16384
+    MIN_SAMPLE_ROWS = 2048  # a larger node is sampled: a quarter of its rows, kept within these limits
+    MAX_SAMPLE_ROWS = 16384
 
-# Adding and removing this rounds to a multiple of 2^-20. That wipes out the rounding errors by which a
-# rescaled column differs, so they cannot decide a tie.
-cdef double COARSE = 1.5 * 2.0 ** 32
+# Doubles near 2^32 are 2^-20 apart, so adding and subtracting this rounds to a multiple of 2^-20. A column in
+# other units then standardises to the same values, and rounding errors cannot decide a tie.
+cdef double ROUNDER = 1.5 * 2.0 ** 32
 cdef double TOLERANCE = 1e-9
 
 
@@ -43,7 +43,7 @@ cdef bint standardise(Variable* variable, const double* shares, Py_ssize_t n_row
     variable.mean, variable.deviation = (origin + mean) * largest, sqrt(variance) * largest
     scale = 1 / sqrt(variance)
     for index in range(n_rows):
-        values[index] = (values[index] * scale + COARSE) - COARSE
+        values[index] = (values[index] * scale + ROUNDER) - ROUNDER
     return True
 
 
@@ -68,9 +68,9 @@ cdef void group_classes(Sample* sample, const ClassRange* ranges, Py_ssize_t n_c
 
 
 cdef int draw_rows(Sample* sample, const FrontierData* frontier, const Node* node) except -1 nogil:
-    """One row from each of equal stretches of the node's positions. Returns whether their targets differ."""
+    """Cut the node's rows into equal stretches, and take one from each. Returns whether their targets differ."""
     cdef Py_ssize_t index, position, stretch
-    cdef Py_ssize_t n_rows = min(node.n_rows, max(FEW_ROWS, min(node.n_rows // 4, MANY_ROWS)))
+    cdef Py_ssize_t n_rows = min(node.n_rows, max(MIN_SAMPLE_ROWS, min(node.n_rows // 4, MAX_SAMPLE_ROWS)))
     cdef double total = 0
     cdef Variable target
     sample.n_rows = n_rows
@@ -78,7 +78,7 @@ cdef int draw_rows(Sample* sample, const FrontierData* frontier, const Node* nod
     sample.shares = <double*>reserve(&sample.numbers, (MAX_VARIABLES + 3) * n_rows * sizeof(double))
     sample.labels = sample.rows + n_rows if frontier.n_classes else NULL
     sample.weighted_targets = NULL if frontier.n_classes else sample.shares + n_rows
-    sample.groups, sample.spare = sample.rows + 2 * n_rows, sample.shares + 2 * n_rows
+    sample.groups, sample.scratch = sample.rows + 2 * n_rows, sample.shares + 2 * n_rows
     for index in range(MAX_VARIABLES):
         sample.variables[index].values = sample.shares + (3 + index) * n_rows
     for index in range(n_rows):
@@ -107,21 +107,21 @@ cdef int draw_rows(Sample* sample, const FrontierData* frontier, const Node* nod
     return True
 
 
-cdef void link_to_target(const Sample* sample, Variable* variable) noexcept nogil:
+cdef void relate_to_target(const Sample* sample, Variable* variable) noexcept nogil:
     cdef Py_ssize_t index, first = 0
-    memset(variable.links, 0, sample.n_groups * sizeof(double))
+    memset(variable.covariances, 0, sample.n_groups * sizeof(double))
     if sample.weighted_targets != NULL:
-        variable.links[0] = dot(variable.values, sample.weighted_targets, sample.n_rows)
+        variable.covariances[0] = dot(variable.values, sample.weighted_targets, sample.n_rows)
     else:
         for index in range(1, sample.n_rows + 1):
             if index == sample.n_rows or sample.groups[index] != sample.groups[first]:
-                variable.links[sample.groups[first]] += dot(
+                variable.covariances[sample.groups[first]] += dot(
                     variable.values + first, sample.shares + first, index - first
                 )
                 first = index
     variable.relevance = 0
     for index in range(sample.n_groups):
-        variable.relevance += variable.links[index] * variable.links[index] / sample.group_shares[index]
+        variable.relevance += variable.covariances[index] * variable.covariances[index] / sample.group_shares[index]
 
 
 cdef Py_ssize_t least_relevant(const Sample* sample) noexcept nogil:
@@ -133,25 +133,25 @@ cdef Py_ssize_t least_relevant(const Sample* sample) noexcept nogil:
 
 
 cdef void choose_variables(
-    Sample* sample, const Column* columns, const int32_t* pool, Py_ssize_t n_pooled
+    Sample* sample, const Column* columns, const int32_t* pool, Py_ssize_t pool_size
 ) noexcept nogil:
     """Keep the columns of the `pool` that vary; if they are too many, the most relevant."""
     cdef Py_ssize_t index, row, place = 0
     cdef Variable variable
     cdef Column column
     sample.n_variables = 0
-    for index in range(n_pooled):
-        variable.column, variable.values, column = pool[index], sample.spare, columns[pool[index]]
+    for index in range(pool_size):
+        variable.column, variable.values, column = pool[index], sample.scratch, columns[pool[index]]
         for row in range(sample.n_rows):
             variable.values[row] = number_at(&column, sample.rows[row])
         if not standardise(&variable, sample.shares, sample.n_rows):
             continue
-        link_to_target(sample, &variable)
+        relate_to_target(sample, &variable)
         if sample.n_variables < MAX_VARIABLES:
             sample.n_variables += 1
         elif variable.relevance < sample.variables[place].relevance + TOLERANCE:
             continue
-        sample.spare = sample.variables[place].values
+        sample.scratch = sample.variables[place].values
         sample.variables[place] = variable
         place = sample.n_variables if sample.n_variables < MAX_VARIABLES else least_relevant(sample)
 

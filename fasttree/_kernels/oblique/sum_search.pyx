@@ -17,7 +17,7 @@ from ..core.cells cimport FLOAT64, NUMBER, Cells, Column, key_number, number_key
 from ..criteria.entropy_table cimport entropy_terms
 from ..criteria.registry cimport criterion_named
 from ..criteria.scorer cimport Criterion, Scorer, layout_of, purity_of, start_scorer
-from .directions cimport MAX_DIRECTIONS, Direction, Ridge, drop_terms, fit_ridge, propose_directions
+from .directions cimport MAX_DIRECTIONS, Direction, Ridge, eliminate_terms, fit_ridge, propose_directions
 from ..growth.frontier cimport Frontier, FrontierData, Node, width_of
 from ..growth.column_state cimport ColumnState, Segment
 from ..core.memory cimport Buffer, release, reserve
@@ -35,10 +35,10 @@ cnp.import_array()
 cdef enum:
     OBLIQUE = -2  # as in model/splits.py
     MIN_ROWS = 10
-    FAN_DIRECTIONS = 8
-    FAN_LEVELS = 4  # further down, a split matters too little to repay the fan
+    N_ROTATIONS = 8
+    ROTATION_LEVELS = 4  # further down, a split matters too little to repay trying rotations
 
-cdef double LEAST_RIDGE = 0.01  # beside the variables' variances of 1
+cdef double LEAST_RIDGE = 0.01  # the least penalty, added to the variables' variances of 1
 cdef double SLIGHT_LOSS = 0.01  # the share of a fit, or of a gain, that a shorter sum may give up
 cdef double TOLERANCE = 1e-9
 cdef const Criterion* SQUARED_ERROR = criterion_named("squared_error")
@@ -55,7 +55,7 @@ cdef struct Sum:  # a direction in the columns' own units
     Py_ssize_t n_terms
     int32_t[MAX_VARIABLES] columns
     double[MAX_VARIABLES] coefficients, fills
-    double blur  # values this close may differ by rounding alone
+    double rounding_error  # values this close may differ by rounding alone
 
 
 cdef class SumSearch:
@@ -70,10 +70,10 @@ cdef class SumSearch:
     cdef Ridge ridge
     cdef Direction[MAX_VARIABLES] path
     cdef ColumnSearch work
-    cdef Buffer numbers, integers, words, sums, terms
+    cdef Buffer numbers, integers, sort_keys, sums, terms
     cdef Py_ssize_t n_terms
-    cdef double charge  # for a term, on the scale of chi-square
-    cdef double price  # of a term, as a share of the node's impurity
+    cdef double term_penalty  # the chi-square that a term must earn
+    cdef double term_cost  # the same, as a share of the current node's impurity
     # The computed column, whose rows are those of the sample or of the node, counted from 0:
     cdef Column column
     cdef double* values
@@ -82,8 +82,9 @@ cdef class SumSearch:
 
     def __init__(self, Cells cells not None, const int32_t[::1] pool):
         self.cells, self.pool = cells, pool
-        # Akaike's 2; and more in a wide table, whose best columns were picked partly for their luck.
-        self.charge = 2 + 2 * log(max(1, <double>pool.shape[0] / MAX_VARIABLES))
+        # Akaike's criterion asks 2 of each term. The best of m useless columns reaches a chi-square of about
+        # 2 ln m by luck, so that is added where each variable was picked from m columns.
+        self.term_penalty = 2 + 2 * log(max(1, <double>pool.shape[0] / MAX_VARIABLES))
         self.column.stride, self.column.storage, self.column.kind = sizeof(double), FLOAT64, NUMBER
 
     def __dealloc__(self):
@@ -91,7 +92,7 @@ cdef class SumSearch:
         release_search(&self.work)
         release(&self.numbers)
         release(&self.integers)
-        release(&self.words)
+        release(&self.sort_keys)
         release(&self.sums)
         release(&self.terms)
 
@@ -118,25 +119,25 @@ cdef class SumSearch:
         self.values = <double*>reserve(&self.numbers, 2 * n_rows * sizeof(double))
         self.order = <int32_t*>reserve(&self.integers, 2 * n_rows * sizeof(int32_t))
         self.identity, self.column.data = self.order + n_rows, <char*>self.values
-        reserve(&self.words, 2 * n_rows * sizeof(uint64_t))
+        reserve(&self.sort_keys, 2 * n_rows * sizeof(uint64_t))
         reserve(&self.sums, (SCAN_VECTORS + 1) * width_of(self.node) * sizeof(double))
         for index in range(n_rows):
             self.identity[index] = index
         return 0
 
-    cdef void sort_values(self, Py_ssize_t n_rows, double blur) noexcept nogil:
-        """Fill in `order`, and lower each value that is within `blur` of the one before to that one."""
-        cdef uint64_t* words = <uint64_t*>self.words.data
+    cdef void sort_values(self, Py_ssize_t n_rows, double rounding_error) noexcept nogil:
+        """Fill in `order`, and make neighbours equal if they are within `rounding_error`, so no cut parts them."""
+        cdef uint64_t* sort_keys = <uint64_t*>self.sort_keys.data
         cdef Py_ssize_t index
         cdef double value, previous = 0
         self.column.n_stored = n_rows
         for index in range(n_rows):
-            words[index] = index
-        sort_by_value(&self.column, words, words + n_rows, n_rows)
+            sort_keys[index] = index
+        sort_by_value(&self.column, sort_keys, sort_keys + n_rows, n_rows)
         for index in range(n_rows):
-            self.order[index] = <int32_t>words[index]
+            self.order[index] = <int32_t>sort_keys[index]
             value = self.values[self.order[index]]
-            if index and value - previous <= blur:
+            if index and value - previous <= rounding_error:
                 self.values[self.order[index]] = self.values[self.order[index - 1]]
             previous = value
 
@@ -151,7 +152,10 @@ cdef class SumSearch:
         self.sort_values(self.sample.n_rows, TOLERANCE)
 
     cdef Py_ssize_t count_distinct_rows(self) noexcept nogil:
-        """The sample's size, in a way that is the same for a row of weight 2 and for the row given twice."""
+        """The sample's size, counted so that a row of weight 2 and the row given twice are the same.
+
+        Different rows almost never tie along a direction with irrational factors.
+        """
         cdef Direction arbitrary
         cdef Py_ssize_t index, count = 1
         for index in range(self.sample.n_variables):
@@ -162,7 +166,7 @@ cdef class SumSearch:
         return count
 
     cdef double gain_along(self, const Direction* direction) noexcept nogil:
-        """That of the sample's best cut, as a share of the impurity."""
+        """The gain of the sample's best cut along a direction, as a share of the impurity."""
         cdef const Sample* sample = &self.sample
         cdef double* total = <double*>self.sums.data
         cdef FrontierData frontier
@@ -202,8 +206,8 @@ cdef class SumSearch:
         if sample.n_variables < 2 or n_rows < MIN_ROWS:
             return False
         limit_variables(sample, <Py_ssize_t>n_rows // 2)
-        # A needless term gains by chance, in proportion to what the best single column leaves.
-        self.price = self.charge * noise_share(sample) * (1 - to_beat / self.node.impurity) / n_rows
+        # A chi-square of 1 is 1 / n of the impurity that is still unexplained, here by the best single column.
+        self.term_cost = self.term_penalty * noise_share(sample) * (1 - to_beat / self.node.impurity) / n_rows
         fit_ridge(&self.ridge, sample, LEAST_RIDGE + sample.n_variables / n_rows)
         for index in range(propose_directions(&self.ridge, sample, directions)):
             gain = self.gain_along(&directions[index])
@@ -211,35 +215,35 @@ cdef class SumSearch:
                 self.path[0], most = directions[index], gain
         if most == 0:
             return False
-        drop_terms(&self.ridge, self.path)
+        eliminate_terms(&self.ridge, self.path)
         cdef Direction best
         most = self.shorten(most, n_rows, &best)
-        if self.frontier.depth < FAN_LEVELS:
-            self.try_fan(most, &best)
+        if self.frontier.depth < ROTATION_LEVELS:
+            self.try_rotations(most, &best)
         return in_own_units(&best, sample, chosen)
 
     cdef double shorten(self, double full_gain, double n_rows, Direction* best) noexcept nogil:
         """Drop the terms that the fit hardly needs, and take some back if the best cut misses them.
 
-        Returns the gain, less the price of the terms beyond two.
+        Returns the gain, less the term_cost of the terms beyond two.
         """
         cdef const Direction* path = self.path
-        cdef Py_ssize_t n_dropped = 0, n_spare = self.sample.n_variables - 2
-        cdef double gain = full_gain, chance = self.charge * (1 - path.explained) / n_rows
-        while n_dropped < n_spare and (
+        cdef Py_ssize_t n_dropped = 0, n_droppable = self.sample.n_variables - 2
+        cdef double gain = full_gain, chance = self.term_penalty * (1 - path.explained) / n_rows
+        while n_dropped < n_droppable and (
             path[n_dropped + 1].explained >= (1 - SLIGHT_LOSS) * path.explained
             or path[n_dropped].explained - path[n_dropped + 1].explained < chance
         ):
             n_dropped += 1
         while n_dropped:
             gain = self.gain_along(&path[n_dropped])
-            if gain + n_dropped * self.price >= (1 - SLIGHT_LOSS) * full_gain:
+            if gain + n_dropped * self.term_cost >= (1 - SLIGHT_LOSS) * full_gain:
                 break
-            n_dropped, gain = max(0, n_dropped - 1 - (n_spare - n_dropped) // 2), full_gain
+            n_dropped, gain = max(0, n_dropped - 1 - (n_droppable - n_dropped) // 2), full_gain
         best[0] = path[n_dropped]
-        return gain - (n_spare - n_dropped) * self.price
+        return gain - (n_droppable - n_dropped) * self.term_cost
 
-    cdef void try_fan(self, double to_beat, Direction* best) noexcept nogil:
+    cdef void try_rotations(self, double to_beat, Direction* best) noexcept nogil:
         """Try evenly spaced directions in the plane of the last two terms, in case a few rows tilt the fit."""
         cdef Direction turned = self.path[self.sample.n_variables - 2]
         cdef Py_ssize_t index, first = -1, second = -1
@@ -249,17 +253,17 @@ cdef class SumSearch:
                 first, second = second, index
         if first < 0:
             return
-        for index in range(1, FAN_DIRECTIONS):
-            if 2 * index == FAN_DIRECTIONS:
+        for index in range(1, N_ROTATIONS):
+            if 2 * index == N_ROTATIONS:
                 continue  # a single column
-            turned.factors[first] = cos(pi * index / FAN_DIRECTIONS)
-            turned.factors[second] = sin(pi * index / FAN_DIRECTIONS)
+            turned.factors[first] = cos(pi * index / N_ROTATIONS)
+            turned.factors[second] = sin(pi * index / N_ROTATIONS)
             gain = self.gain_along(&turned)
             if gain > to_beat + TOLERANCE:
                 best[0], to_beat = turned, gain
 
     cdef int cut_sum(self, const Sum* chosen, Py_ssize_t node, int32_t* routes) except -1 nogil:
-        """Search the sum as a column. If it has the gain to beat, route the rows by it and return true."""
+        """Search the sum as a column. If it beats the node's best gain, route the rows by it and return true."""
         cdef Py_ssize_t index, start = self.node.start, n_rows = self.node.n_rows
         cdef Py_ssize_t n_found = self.work.found.n_candidates
         cdef double* exact = self.values + n_rows
@@ -270,7 +274,7 @@ cdef class SumSearch:
             )
             if not isfinite(exact[index]):
                 return False
-        self.sort_values(n_rows, chosen.blur)
+        self.sort_values(n_rows, chosen.rounding_error)
         for index in range(n_rows):
             self.order[index] += start
 
@@ -281,7 +285,7 @@ cdef class SumSearch:
         state.column, state.index, state.positions = &self.column, OBLIQUE, self.order
         frontier.rows = self.identity - start  # from a position to the computed column's row
         self.work.frontier = &frontier
-        self.work.gains_to_beat[node] += (chosen.n_terms - 1) * self.price * self.node.impurity
+        self.work.gains_to_beat[node] += (chosen.n_terms - 1) * self.term_cost * self.node.impurity
         search_segment(&self.work, self.options, &state, &segment)
         if self.work.found.n_candidates == n_found:
             return False
@@ -304,31 +308,35 @@ cdef class SumSearch:
 
 
 cdef double noise_share(const Sample* sample) noexcept nogil:
-    """The share of the impurity that one direction can reach: 1 / (K - 1) of it, with K equal classes."""
+    """The share of the impurity that one direction can reach.
+
+    The indicators of K equal classes vary in K - 1 dimensions, so it is 1 / (K - 1). For unequal classes, K is
+    taken as 1 over the sum of their squared shares.
+    """
     cdef double alike = dot(sample.group_shares, sample.group_shares, sample.n_groups)
     return alike / (1 - alike) if alike < 0.5 else 1
 
 
 cdef bint in_own_units(const Direction* direction, const Sample* sample, Sum* result) noexcept nogil:
-    """The terms, weightiest first and that one with a coefficient of 1. Returns whether they make a sum."""
+    """Undo the standardising. The largest term comes first, with coefficient 1. Returns whether two or more remain."""
     cdef Direction rest = direction[0]
     cdef const Variable* variable
     cdef Py_ssize_t index, best
     cdef double coefficient, unit = 0
     result.n_terms = 0
-    result.blur = 0
+    result.rounding_error = 0
     while True:
         best = 0
         for index in range(sample.n_variables):
             if fabs(rest.factors[index]) > fabs(rest.factors[best]) * (1 + TOLERANCE):
                 best = index
         if fabs(rest.factors[best]) < TOLERANCE:
-            return result.n_terms > 1 and isfinite(result.blur)
+            return result.n_terms > 1 and isfinite(result.rounding_error)
         variable = &sample.variables[best]
         unit = unit or variable.deviation / rest.factors[best]
         coefficient = rest.factors[best] * unit / variable.deviation if result.n_terms else 1
         result.columns[result.n_terms], result.fills[result.n_terms] = variable.column, variable.mean
         result.coefficients[result.n_terms] = coefficient
-        result.blur += fabs(coefficient) * (TOLERANCE * variable.deviation + 1e-14 * fabs(variable.mean))
+        result.rounding_error += fabs(coefficient) * (TOLERANCE * variable.deviation + 1e-14 * fabs(variable.mean))
         result.n_terms += 1
         rest.factors[best] = 0

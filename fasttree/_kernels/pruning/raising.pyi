@@ -1,24 +1,21 @@
-from typing import Any
-
 import numpy as np
 
-def extra_errors(weight: float, errors: float, confidence: float, z: float) -> float: ...
+from fasttree._kernels.pruning.editable_tree import EditableTree
+from fasttree._kernels.pruning.leaf_tally import LeafTally
 
 class Pruner:
     def __init__(
         self,
-        tree: Any,
+        tree: EditableTree,
+        tally: LeafTally,
+        grown: object,
         labels: np.ndarray,
         weights: np.ndarray | None,
-        n_codes: int,
-        options: Any,
-        costs: np.ndarray,
-        error_costs: np.ndarray,
+        options: object,
         deals_blanks: np.ndarray,
         most_fragments: int,
     ) -> None: ...
     @property
     def is_done(self) -> bool: ...
-    def question(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]: ...
-    def answer(self, outcomes: np.ndarray, below: np.ndarray, above: np.ndarray) -> None: ...
-    def result(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]: ...
+    def waiting_rows(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]: ...
+    def advance(self, outcomes: np.ndarray, below: np.ndarray, above: np.ndarray) -> None: ...

@@ -1,9 +1,9 @@
-"""Error-based pruning with subtree raising, without sight of the cells.
+"""Error-based pruning with subtree raising: the order in which nodes are counted and decided.
 
-Rows travel down the tree in *packets*, one level for each answer from whoever holds the cells. A packet
-either *settles*, and then redefines the nodes that it passes, or is a *trial* of all a node's rows in its
-heaviest child. A node is judged as soon as its children have been, so separate subtrees share each question.
-Where no row is shared among branches, the child's own rows would end as before, and a trial sends only the others.
+The cells may be on other machines, so rows go down the tree in batches, one level for each call of `advance`.
+An ordinary batch recounts the nodes that it passes. Once a node's children are decided, a *simulation* sends its
+rows down the child that might be raised, and only adds up the errors to expect. Then the node is decided, and if
+the child is raised, the rows go down once more to recount it. Separate subtrees do all this side by side.
 """
 
 import numpy as np
@@ -12,602 +12,309 @@ cimport cython
 cimport numpy as cnp
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint8_t
-from libc.stdlib cimport qsort
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
-from ..core.arrays cimport copy_to_array, items_of
-from ..criteria.registry cimport criterion_named
-from ..criteria.scorer cimport Criterion
-from ..growth.dealing cimport dealt_branch
+from ..core.arrays cimport items_of
 from ..core.memory cimport Buffer, release, reserve
-from .error_estimate cimport ErrorEstimate, added_errors
+from .batch_queue cimport Batch, BatchQueue, batch_at, enqueue, list_rows, release_queue
+from .branch_rows cimport (
+    Branch, Branches, count_fragments, deal_blanks, empty_branches, fill_branches, release_branches,
+    take_back_fragments, take_back_rows,
+)
+from .editable_tree cimport NONE, ClassWeight, EditableTree, Node, WeightedRow
+from .leaf_tally cimport LeafTally
 
 cnp.import_array()
 
-cdef enum:
-    NONE = -1
-
 cdef double SLACK = 0.1 + 1e-6  # a simpler tree may be expected to make this many more errors
+cdef double PROMISING_SHARE = 0.1  # of the parent's weight
 cdef double ROUNDING = 1e-12
-
-
-cdef struct Entry:  # a row, or the part of it that is in some node
-    int32_t row, label
-    double weight
-
-
-cdef struct Packet:
-    int32_t node
-    int32_t trial  # the node on trial, or NONE
-    Buffer entries
-    Py_ssize_t size
-
-
-cdef struct Pair:  # a category and its branch
-    int32_t code, branch
-
-
-cdef struct Share:  # a class and its weight
-    int64_t label
-    double weight
-
-
-cdef struct Node:  # as NODE below
-    int32_t test  # the node of the unpruned tree whose split it has
-    int32_t parent, first_child, n_children, n_pairs, n_shares, saw_blanks, n_rows
-    int64_t first_pair, first_share
-    double weight, impurity, below, above
-    int32_t n_awaited, heaviest
-    bint shares_rows                    # here or below
-    bint tries_others_only              # on top of the rows that its heaviest child has
-    double as_leaf, as_tree, if_raised  # expected errors
-    double pooled                       # those of the light branches together
-    double known_weight                 # when its parent first dealt blanks, and 0 until then
-    Buffer entries                      # from when it is judged until its parent is
-
-
-NODE = np.dtype(
-    [(name, "i4") for name in "test parent first_child n_children n_pairs n_shares saw_blanks n_rows".split()]
-    + [("first_pair", "i8"), ("first_share", "i8")]
-    + [(name, "f8") for name in ("weight", "impurity", "below", "above")]
-    + [("scratch", f"V{sizeof(Node) - 80}")]
-)
-PAIR = np.dtype([("code", "i4"), ("branch", "i4")])
-SHARE = np.dtype([("label", "i8"), ("weight", "f8")])
-
-
-cdef struct Branch:  # of the packet that is being divided
-    Buffer entries
-    Py_ssize_t size
-    double known_weight, weight
-    const Node* holder  # the child whose rows are added to the entries, or NULL
-
-
-cdef int by_code(const void* first, const void* second) noexcept nogil:
-    return (<const Pair*>first).code - (<const Pair*>second).code
-
-
-cdef Py_ssize_t count_fragments(const int32_t* routes, Py_ssize_t size, Py_ssize_t n_branches) noexcept nogil:
-    cdef Py_ssize_t index, n_shared = 0
-    for index in range(size):
-        n_shared += routes[index] == NONE
-    return size + n_shared * (n_branches - 1)
-
-
-def extra_errors(double weight, double errors, double confidence, double z):
-    cdef ErrorEstimate rule = ErrorEstimate(confidence, z, 1, True)
-    return added_errors(&rule, weight, errors)
 
 
 @cython.final
 cdef class Pruner:
-    """Call `question` and `answer` in turn until `is_done`. pruning/error_based.py describes the `rules`."""
+    """Prunes `tree`, a copy of the Tree `grown`. Call `waiting_rows` and `advance` in turn until `is_done`.
 
-    cdef ErrorEstimate estimate_rule
-    cdef const Criterion* criterion
-    cdef bint raises, raises_only_promising, groups_new_categories
-    cdef double pooled_below, min_rows, min_weight
-    cdef const double[:, ::1] costs
-    cdef const double[::1] error_costs
-    cdef const int32_t[::1] column, blank_branch, depth
-    cdef const uint8_t[::1] multiway, deals_blanks
-    cdef Py_ssize_t most_fragments
-    cdef Buffer node_memory, pairs, shares, packets, next_packets, branches, routes, weights_so_far
-    cdef Node* nodes
-    cdef Py_ssize_t n_nodes, n_pairs, n_shares, n_packets, n_next_packets, n_branches
-    cdef int32_t[::1] branch_by_code, place_by_row  # NONE between uses
-    cdef double[::1] class_weights                  # 0 between uses
-    cdef int32_t[::1] classes                       # those that have weight there
-    cdef Py_ssize_t n_classes
+    The `options` are an `ErrorPruning` of pruning/error_based.py.
+    """
+
+    cdef EditableTree tree
+    cdef LeafTally tally
+    cdef bint raises_subtrees, raises_only_promising, groups_new_categories
+    cdef double pools_branches_below, min_rows_in_leaf, min_weight_in_leaf
+    cdef Py_ssize_t most_fragments                       # a simulation that needs more is given up
+    cdef const int32_t[::1] column, blank_branch, depth  # by grown node
+    cdef const uint8_t[::1] multiway, deals_blanks       # likewise
+    cdef BatchQueue batches, next_batches
+    cdef Branches branches
+    cdef Buffer routes, dealing_scratch
+    cdef int32_t[::1] place_by_row
 
     def __init__(
-        self, tree, const int32_t[::1] labels, weights, Py_ssize_t n_codes, rules, costs, error_costs, deals_blanks,
-        Py_ssize_t most_fragments,
+        self, EditableTree tree not None, LeafTally tally not None, grown, const int32_t[::1] labels, weights,
+        options, deals_blanks, Py_ssize_t most_fragments,
     ):
-        self.deals_blanks, self.depth, self.most_fragments = deals_blanks, tree.depth, most_fragments
-        self.estimate_rule = ErrorEstimate(
-            rules.confidence, rules.quantile_of(rules.confidence), rules.saturated_error_share,
-            rules.interpolates_tiny_leaves,
-        )
-        self.raises_only_promising = rules.raises_only_promising
-        self.raises, self.criterion = rules.raises_subtrees, criterion_named(rules.criterion)
-        self.groups_new_categories, self.pooled_below = rules.groups_new_categories, rules.pools_branches_below
-        self.min_rows, self.min_weight = rules.min_rows_in_leaf, rules.min_weight_in_leaf
-        self.costs, self.error_costs = costs, error_costs
-        self.column, self.blank_branch, self.multiway = tree.splits.column, tree.blank_branch, tree.multiway
-        self.branch_by_code = np.full(n_codes + 1, NONE, np.int32)
+        self.tree, self.tally, self.most_fragments = tree, tally, most_fragments
+        self.raises_subtrees, self.raises_only_promising = options.raises_subtrees, options.raises_only_promising
+        self.groups_new_categories = options.groups_new_categories
+        self.pools_branches_below = options.pools_branches_below
+        self.min_rows_in_leaf, self.min_weight_in_leaf = options.min_rows_in_leaf, options.min_weight_in_leaf
+        self.column, self.blank_branch, self.depth = grown.splits.column, grown.blank_branch, grown.depth
+        self.multiway, self.deals_blanks = grown.multiway, deals_blanks
         self.place_by_row = np.full(labels.shape[0], NONE, np.int32)
-        self.class_weights, self.classes = np.zeros(tree.n_classes), np.zeros(tree.n_classes + 1, np.int32)
-        self.copy_tree(tree)
 
         cdef const double* weight = NULL if weights is None else <double*>items_of(weights, 8, labels.shape[0])
-        cdef Buffer rows = Buffer(NULL, 0)
-        cdef Entry* entries = <Entry*>reserve(&rows, labels.shape[0] * sizeof(Entry))
-        cdef Py_ssize_t row, size = 0
+        cdef Buffer memory = Buffer(NULL, 0)
+        cdef WeightedRow* rows = <WeightedRow*>reserve(&memory, labels.shape[0] * sizeof(WeightedRow))
+        cdef Py_ssize_t row, n_rows = 0
         for row in range(labels.shape[0]):
             if weight == NULL or weight[row] > 0:
-                entries[size] = Entry(row, labels[row], 1 if weight == NULL else weight[row])
-                size += 1
-        self.settle(0, &rows, size)
-        self.turn()
+                rows[n_rows] = WeightedRow(row, labels[row], 1 if weight == NULL else weight[row])
+                n_rows += 1
+        self.recount(0, &memory, n_rows)
+        self.swap_queues()
 
     def __dealloc__(self):
-        cdef Py_ssize_t index
-        for index in range(self.n_nodes):
-            release(&self.nodes[index].entries)
-        for index in range(self.n_packets):
-            release(&(<Packet*>self.packets.data)[index].entries)
-        for index in range(self.n_next_packets):
-            release(&(<Packet*>self.next_packets.data)[index].entries)
-        for index in range(self.n_branches):
-            release(&(<Branch*>self.branches.data)[index].entries)
-        release(&self.node_memory)
-        release(&self.pairs)
-        release(&self.shares)
-        release(&self.packets)
-        release(&self.next_packets)
-        release(&self.branches)
+        release_queue(&self.batches)
+        release_queue(&self.next_batches)
+        release_branches(&self.branches)
         release(&self.routes)
-        release(&self.weights_so_far)
+        release(&self.dealing_scratch)
 
     @property
     def is_done(self):
-        return self.n_packets == 0
+        return self.batches.size == 0
 
-    def question(self):
-        """Nodes of the unpruned tree, where each one's rows start, and the rows that are to be tested there."""
-        cdef const Packet* packets = <Packet*>self.packets.data
-        cdef Py_ssize_t index, item
-        tests, starts = np.empty(self.n_packets, np.int32), np.zeros(self.n_packets + 1, np.int64)
-        cdef int32_t* test = <int32_t*>cnp.PyArray_DATA(tests)
+    def waiting_rows(self):
+        """The arguments for `Source.outcomes`: grown nodes, where each one's rows start, and the rows."""
+        cdef Py_ssize_t index, n_batches = self.batches.size
+        nodes, starts = np.empty(n_batches, np.int32), np.zeros(n_batches + 1, np.int64)
+        cdef int32_t* node = <int32_t*>cnp.PyArray_DATA(nodes)
         cdef int64_t* start = <int64_t*>cnp.PyArray_DATA(starts)
-        for index in range(self.n_packets):
-            test[index] = self.nodes[packets[index].node].test
-            start[index + 1] = start[index] + packets[index].size
-        rows = np.empty(start[self.n_packets], np.int32)
+        for index in range(n_batches):
+            node[index] = self.tree.nodes[batch_at(&self.batches, index).node].grown_node
+            start[index + 1] = start[index] + batch_at(&self.batches, index).n_rows
+        rows = np.empty(start[n_batches], np.int32)
         cdef int32_t* row = <int32_t*>cnp.PyArray_DATA(rows)
         with nogil:
-            for index in range(self.n_packets):
-                for item in range(packets[index].size):
-                    row[start[index] + item] = (<Entry*>packets[index].entries.data)[item].row
-        return tests, starts, rows
+            list_rows(&self.batches, start, row)
+        return nodes, starts, rows
 
-    def answer(self, const int32_t[::1] outcomes, const double[::1] below, const double[::1] above):
-        """Move every packet down a level, by what `Source.outcomes` said of the question."""
-        cdef Packet* packet
+    def advance(self, const int32_t[::1] outcomes, const double[::1] below, const double[::1] above):
+        """Move every batch down a level, by what `Source.outcomes` said of the waiting rows."""
+        cdef Batch* batch
         cdef Py_ssize_t index, first = 0
         with nogil:
-            for index in range(self.n_packets):
-                packet = <Packet*>self.packets.data + index
-                if packet.trial == NONE:
-                    self.nodes[packet.node].below, self.nodes[packet.node].above = below[index], above[index]
-                self.divide(packet, &outcomes[first])
-                first += packet.size
-                release(&packet.entries)
-        self.turn()
+            for index in range(self.batches.size):
+                batch = batch_at(&self.batches, index)
+                if batch.simulated_node == NONE:
+                    self.tree.nodes[batch.node].below, self.tree.nodes[batch.node].above = below[index], above[index]
+                self.divide(batch, &outcomes[first])
+                first += batch.n_rows
+                release(&batch.rows)
+        self.swap_queues()
 
-    def result(self):
-        """The NODE records in level order, and the PAIR and SHARE records that they point into."""
-        records = np.empty(self.n_nodes, NODE)
-        cdef Node* kept = <Node*>items_of(records, sizeof(Node), self.n_nodes)
-        cdef Py_ssize_t index = 0, n_kept = 1
-        kept[0] = self.nodes[0]
-        while index < n_kept:
-            memcpy(kept + n_kept, self.nodes + kept[index].first_child, kept[index].n_children * sizeof(Node))
-            n_kept += kept[index].n_children
-            index += 1
-        return (
-            records[:n_kept],
-            copy_to_array(PAIR, self.pairs.data, self.n_pairs),
-            copy_to_array(SHARE, self.shares.data, self.n_shares),
-        )
-
-    cdef int copy_tree(self, tree) except -1:
-        cdef const int32_t[::1] first_child = tree.first_child, n_children = tree.n_children
-        cdef const int32_t[::1] codes = tree.splits.category_code, branches = tree.splits.category_branch
-        cdef const int64_t[::1] starts = tree.splits.category_start
-        cdef Py_ssize_t index
-        cdef Node* node
-        self.add_nodes(n_children.shape[0])
-        for index in range(self.n_nodes):
-            node = &self.nodes[index]
-            node.test, node.n_children = index, n_children[index]
-            node.first_child = first_child[index] if n_children[index] else 0
-            node.first_pair, node.n_pairs = starts[index], starts[index + 1] - starts[index]
-        self.n_pairs = codes.shape[0]
-        cdef Pair* pairs = <Pair*>reserve(&self.pairs, self.n_pairs * sizeof(Pair))
-        for index in range(self.n_pairs):
-            pairs[index] = Pair(codes[index], branches[index])
-        return 0
-
-    cdef int add_nodes(self, Py_ssize_t count) except -1 nogil:
-        self.nodes = <Node*>reserve(&self.node_memory, (self.n_nodes + count) * sizeof(Node))
-        memset(self.nodes + self.n_nodes, 0, count * sizeof(Node))
-        self.n_nodes += count
-        return 0
-
-    cdef void turn(self) noexcept:
-        self.packets, self.next_packets = self.next_packets, self.packets
-        self.n_packets, self.n_next_packets = self.n_next_packets, 0
-
-    cdef int send(self, int32_t node, int32_t trial, Buffer* entries, Py_ssize_t size) except -1 nogil:
-        """Queue a packet, which takes over `entries`."""
-        cdef Packet* packets = <Packet*>reserve(&self.next_packets, (self.n_next_packets + 1) * sizeof(Packet))
-        packets[self.n_next_packets] = Packet(node, trial, entries[0], size)
-        self.n_next_packets += 1
-        entries[0] = Buffer(NULL, 0)
-        return 0
-
-    # Leaves
-
-    cdef inline void tally_one(self, int32_t label, double weight) noexcept nogil:
-        if self.class_weights[label] == 0 and weight > 0:
-            self.classes[self.n_classes] = label
-            self.n_classes += 1
-        self.class_weights[label] += weight
-
-    cdef void tally(self, const Entry* entries, Py_ssize_t size) noexcept nogil:
-        cdef Py_ssize_t index
-        for index in range(size):
-            self.tally_one(entries[index].label, entries[index].weight)
-
-    cdef void tally_branch(self, const Branch* branch) noexcept nogil:
-        cdef const Share* shares = <Share*>self.shares.data
-        cdef Py_ssize_t index
-        self.tally(<Entry*>branch.entries.data, branch.size)
-        if branch.holder != NULL:
-            for index in range(branch.holder.first_share, branch.holder.first_share + branch.holder.n_shares):
-                self.tally_one(<int32_t>shares[index].label, shares[index].weight)
-
-    cdef double estimate(self) noexcept nogil:
-        """The errors, or their cost, to expect of a leaf with the tallied rows. Clears the tally."""
-        cdef Py_ssize_t index, label, best = 0
-        cdef double weight = 0, right = 0, least_cost = INFINITY, cost
-        for index in range(self.n_classes):
-            weight += self.class_weights[self.classes[index]]
-            right = max(right, self.class_weights[self.classes[index]])
-        for label in range(self.costs.shape[0]):
-            cost = 0
-            for index in range(self.n_classes):
-                cost += self.class_weights[self.classes[index]] * self.costs[self.classes[index], label]
-            if cost < least_cost * (1 - ROUNDING):
-                best, least_cost, right = label, cost, self.class_weights[label]
-        for index in range(self.n_classes):
-            self.class_weights[self.classes[index]] = 0
-        self.n_classes = 0
-        if weight == 0:
-            return 0
-        cdef double added = added_errors(&self.estimate_rule, weight, weight - right)
-        return least_cost + added * self.error_costs[best] if self.costs.shape[0] else weight - right + added
-
-    cdef int settle(self, int32_t index, Buffer* entries, Py_ssize_t size) except -1 nogil:
-        """Make `entries` the node's rows."""
-        cdef Node* node = &self.nodes[index]
-        cdef Py_ssize_t item
-        cdef double share
-        self.tally(<Entry*>entries.data, size)
-        cdef Share* shares = <Share*>reserve(&self.shares, (self.n_shares + self.n_classes) * sizeof(Share))
-        shares += self.n_shares
-        node.first_share, node.n_shares, node.n_rows = self.n_shares, self.n_classes, size
-        self.n_shares += self.n_classes
-        node.weight = node.impurity = 0
-        for item in range(node.n_shares):
-            shares[item] = Share(self.classes[item], self.class_weights[self.classes[item]])
-            node.weight += shares[item].weight
-        for item in range(node.n_shares):
-            share = shares[item].weight / node.weight
-            if 0 < share < 1:
-                node.impurity += share * self.criterion.loss(1, share)
-        node.as_leaf = node.as_tree = self.estimate()
-        if node.n_children:
-            return self.send(index, NONE, entries, size)
-        node.entries, entries[0] = entries[0], Buffer(NULL, 0)
-        return self.report_to_parent(index)
+    cdef void swap_queues(self) noexcept:
+        self.batches, self.next_batches = self.next_batches, self.batches
+        self.next_batches.size = 0
 
     # Going down
 
-    cdef int divide(self, const Packet* packet, const int32_t* outcomes) except -1 nogil:
-        cdef int32_t* routes = <int32_t*>reserve(&self.routes, packet.size * sizeof(int32_t))
-        cdef Py_ssize_t index, n_branches = self.find_routes(packet, outcomes, routes)
-        cdef Node* node = &self.nodes[packet.node]
+    cdef int recount(self, int32_t index, Buffer* rows, Py_ssize_t n_rows) except -1 nogil:
+        """Make `rows` the node's rows, and pass them on."""
+        cdef Node* node = &self.tree.nodes[index]
+        self.tally.add_rows(<WeightedRow*>rows.data, n_rows)
+        self.tally.describe(node, self.tree.new_classes(node, self.tally.n_labels))
+        node.n_rows = n_rows
+        node.errors_as_leaf = node.errors_as_subtree = self.tally.take_expected_errors()
+        if node.n_children:
+            return enqueue(&self.next_batches, index, NONE, rows, n_rows)
+        node.rows, rows[0] = rows[0], Buffer(NULL, 0)
+        return self.report_to_parent(index)
+
+    cdef int divide(self, const Batch* batch, const int32_t* outcomes) except -1 nogil:
+        cdef int32_t* routes = <int32_t*>reserve(&self.routes, batch.n_rows * sizeof(int32_t))
+        cdef Py_ssize_t index, n_counted = 0, n_branches = self.find_routes(batch, outcomes, routes)
+        cdef Node* node = &self.tree.nodes[batch.node]
+        cdef Node* children = self.tree.nodes + node.first_child
+        cdef const WeightedRow* rows = <WeightedRow*>batch.rows.data
         cdef int32_t first_child = node.first_child
-        cdef bint adds = packet.trial != NONE and self.nodes[packet.trial].tries_others_only
-        if self.deals_blanks[node.test]:
-            self.deal_as_grown(packet, routes)
-        elif packet.trial != NONE and count_fragments(routes, packet.size, n_branches) > self.most_fragments:
-            self.nodes[packet.trial].if_raised = INFINITY
-            return self.end_trial_packet(packet)
-        self.start_branches(n_branches, self.nodes + first_child, node.n_children if adds else 0)
-        self.share_out(<Entry*>packet.entries.data, packet.size, routes, n_branches)
-        cdef Branch* branches = <Branch*>self.branches.data
-        for index in range(n_branches if self.pooled_below else 0):
-            if self.is_light(branches[index].weight):
-                self.tally_branch(&branches[index])
-        if packet.trial != NONE:
-            return self.continue_trial(packet, n_branches)
-        node.pooled, node.n_awaited = self.estimate(), n_branches
+        cdef bint is_simulation = batch.simulated_node != NONE
+        if self.deals_blanks[node.grown_node]:
+            deal_blanks(
+                children, node.n_children, self.depth[node.grown_node], rows, batch.n_rows, routes,
+                &self.dealing_scratch,
+            )
+        elif is_simulation and count_fragments(routes, batch.n_rows, n_branches) > self.most_fragments:
+            self.tree.nodes[batch.simulated_node].errors_if_raised = INFINITY
+            return self.end_simulated_batch(batch)
+        if is_simulation and self.tree.nodes[batch.simulated_node].simulates_only_siblings_rows:
+            n_counted = node.n_children
+        cdef Branch* branches = empty_branches(&self.branches, n_branches, children, n_counted)
+        fill_branches(branches, n_branches, rows, batch.n_rows, routes)
+        if self.pools_branches_below:
+            for index in range(n_branches):
+                if self.is_pooled(branches[index].weight):
+                    self.tally_branch(&branches[index])
+        cdef double pooled_errors = self.tally.take_expected_errors()
+        if is_simulation:
+            return self.continue_simulation(batch, branches, n_branches, pooled_errors)
+        node.pooled_errors, node.n_awaited = pooled_errors, n_branches
         for index in range(n_branches):
-            self.nodes[first_child + index].parent = packet.node
-            self.settle(first_child + index, &branches[index].entries, branches[index].size)
+            children[index].parent = batch.node
+            self.recount(first_child + index, &branches[index].rows, branches[index].n_rows)
         return 0
 
-    cdef int deal_as_grown(self, const Packet* packet, int32_t* routes) except -1 nogil:
-        """Route the blanks by the weights that growth saw, so that raising takes no row from its branch."""
-        cdef const Node* node = &self.nodes[packet.node]
-        cdef Node* children = self.nodes + node.first_child
-        cdef const Entry* entries = <Entry*>packet.entries.data
-        cdef double* weights = <double*>reserve(&self.weights_so_far, node.n_children * sizeof(double))
+    cdef Py_ssize_t find_routes(self, const Batch* batch, const int32_t* outcomes, int32_t* routes) except -1 nogil:
+        """Each row's branch, or NONE if it is shared. Returns the number of branches, new ones included."""
+        cdef Node* node = &self.tree.nodes[batch.node]
         cdef Py_ssize_t index
-        cdef double total = 0
-        for index in range(node.n_children):
-            total += children[index].known_weight
-        if total == 0:
-            for index in range(packet.size):
-                if routes[index] != NONE:
-                    children[routes[index]].known_weight += entries[index].weight
-        total = 0
-        for index in range(node.n_children):
-            total += children[index].known_weight
-            weights[index] = total
-        for index in range(packet.size):
-            if routes[index] == NONE:
-                routes[index] = dealt_branch(entries[index].row, self.depth[node.test], weights, node.n_children)
-        return 0
-
-    cdef inline bint is_light(self, double weight) noexcept nogil:
-        return weight < self.pooled_below * (1 - 1e-9)
-
-    cdef Py_ssize_t find_routes(
-        self, const Packet* packet, const int32_t* outcomes, int32_t* routes
-    ) except -1 nogil:
-        """Each entry's branch, or NONE. Returns the number of branches, with those for new categories."""
-        cdef Node* node = &self.nodes[packet.node]
-        cdef int32_t code
-        cdef Py_ssize_t index, n_pairs = node.n_pairs, n_branches = node.n_children
-        cdef bint saw_blanks = False
-        for index in range(packet.size):
+        cdef bint saw_blanks = False, recounts = batch.simulated_node == NONE
+        for index in range(batch.n_rows):  # a blank's outcome is -2 less its route
             saw_blanks |= outcomes[index] < 0
             routes[index] = -2 - outcomes[index] if outcomes[index] < 0 else outcomes[index]
-        node.saw_blanks |= saw_blanks and packet.trial == NONE
-        if not self.multiway[node.test]:
-            return n_branches
+        if saw_blanks and recounts:
+            node.saw_blanks = True
+        if not self.multiway[node.grown_node]:
+            return node.n_children
+        return self.tree.route_categories(
+            batch.node, outcomes, routes, batch.n_rows, self.groups_new_categories, recounts
+        )
 
-        cdef Pair* pairs = <Pair*>reserve(&self.pairs, (self.n_pairs + n_pairs + packet.size) * sizeof(Pair))
-        memcpy(pairs + self.n_pairs, pairs + node.first_pair, n_pairs * sizeof(Pair))
-        pairs += self.n_pairs
-        for index in range(n_pairs):
-            self.branch_by_code[pairs[index].code] = pairs[index].branch
-        for index in range(packet.size):
-            code = outcomes[index]
-            if code < 0:
-                continue
-            if self.branch_by_code[code] == NONE:
-                n_branches += n_branches == node.n_children or not self.groups_new_categories
-                pairs[n_pairs] = Pair(code, n_branches - 1)
-                self.branch_by_code[code] = n_branches - 1
-                n_pairs += 1
-            routes[index] = self.branch_by_code[code]
-        for index in range(n_pairs):
-            self.branch_by_code[pairs[index].code] = NONE
-        if packet.trial == NONE and n_branches > node.n_children:
-            self.widen(packet, n_pairs, n_branches, routes)
-        return n_branches
+    cdef inline bint is_pooled(self, double weight) noexcept nogil:
+        return weight < self.pools_branches_below * (1 - 1e-9)
 
-    cdef int widen(
-        self, const Packet* packet, Py_ssize_t n_pairs, Py_ssize_t n_branches, int32_t* routes
+    cdef void tally_branch(self, const Branch* branch) noexcept nogil:
+        cdef const Node* child = branch.counted_child
+        self.tally.add_rows(<WeightedRow*>branch.rows.data, branch.n_rows)
+        if child != NULL:
+            self.tally.add_classes(<ClassWeight*>self.tree.classes.data + child.first_class, child.n_classes)
+
+    # Simulating a raised child
+
+    cdef int start_simulation(self, int32_t index) except -1 nogil:
+        """Where no row is shared, the child's own rows would end as they do now, so only the others are sent.
+
+        The errors then start from the child's, and each node that the rows reach swaps its old errors for new.
+        """
+        cdef Node* node = &self.tree.nodes[index]
+        cdef const Node* child = &self.tree.nodes[node.child_to_raise]
+        cdef Py_ssize_t sibling, n_before = 0, n_skipped = 0
+        node.simulates_only_siblings_rows = not (child.has_fragments or self.shares_blanks(node))
+        node.errors_if_raised, node.n_awaited = 0, 1
+        if node.simulates_only_siblings_rows:
+            node.errors_if_raised, n_skipped = child.errors_as_subtree, child.n_rows
+            for sibling in range(node.first_child, node.child_to_raise):
+                n_before += self.tree.nodes[sibling].n_rows
+        cdef Py_ssize_t n_sent = node.n_rows - n_skipped
+        cdef Buffer memory = Buffer(NULL, 0)
+        cdef WeightedRow* sent = <WeightedRow*>reserve(&memory, n_sent * sizeof(WeightedRow))
+        cdef const WeightedRow* rows = <WeightedRow*>node.rows.data
+        memcpy(sent, rows, n_before * sizeof(WeightedRow))
+        memcpy(sent + n_before, rows + n_before + n_skipped, (n_sent - n_before) * sizeof(WeightedRow))
+        return enqueue(&self.next_batches, node.child_to_raise, index, &memory, n_sent)
+
+    cdef int continue_simulation(
+        self, const Batch* batch, Branch* branches, Py_ssize_t n_branches, double pooled_errors
     ) except -1 nogil:
-        """Give the node the pairs that `find_routes` left, with the branches in their categories' order."""
-        cdef Pair* pairs = <Pair*>self.pairs.data + self.n_pairs
-        cdef Py_ssize_t index, branch, first_child = self.n_nodes, n_placed = 0
-        cdef int32_t* places = &self.branch_by_code[0]  # borrowed, and here by branch
-        qsort(pairs, n_pairs, sizeof(Pair), by_code)
-        self.add_nodes(n_branches)
-        cdef Node* node = &self.nodes[packet.node]
-        for index in range(n_pairs):
-            branch = pairs[index].branch
-            if places[branch] == NONE:
-                places[branch] = n_placed
-                if branch < node.n_children:
-                    self.nodes[first_child + n_placed] = self.nodes[node.first_child + branch]
-                n_placed += 1
-            pairs[index].branch = places[branch]
-        for index in range(packet.size):
-            routes[index] = NONE if routes[index] == NONE else places[routes[index]]
-        for branch in range(n_branches):
-            places[branch] = NONE
-        node.first_child, node.n_children = first_child, n_branches
-        node.first_pair, node.n_pairs = self.n_pairs, n_pairs
-        self.n_pairs += n_pairs
-        return 0
-
-    cdef int start_branches(self, Py_ssize_t n_branches, const Node* holders, Py_ssize_t n_holders) except -1 nogil:
-        cdef Branch* branches = <Branch*>reserve(&self.branches, n_branches * sizeof(Branch))
-        cdef Py_ssize_t index
-        for index in range(n_branches):
-            if index < self.n_branches:
-                release(&branches[index].entries)
-            branches[index] = Branch(Buffer(NULL, 0), 0, 0, 0, NULL)
-            if index < n_holders:
-                branches[index].holder, branches[index].known_weight = holders + index, holders[index].weight
-        self.n_branches = max(self.n_branches, n_branches)
-        return 0
-
-    cdef int share_out(
-        self, const Entry* entries, Py_ssize_t size, const int32_t* routes, Py_ssize_t n_branches
-    ) except -1 nogil:
-        """Fill `branches`. An entry without a route goes to each, in proportion to the others' weight."""
-        cdef Branch* branches = <Branch*>self.branches.data
-        cdef Branch* branch
-        cdef Entry* entry
-        cdef Py_ssize_t index, other, n_shared = 0
-        cdef double known_weight = 0, shared_weight = 0
-        for index in range(size):
-            if routes[index] == NONE:
-                n_shared += 1
-                shared_weight += entries[index].weight
-            else:
-                branches[routes[index]].size += 1
-                branches[routes[index]].known_weight += entries[index].weight
-        for index in range(n_branches):
-            reserve(&branches[index].entries, (branches[index].size + n_shared) * sizeof(Entry))
-            known_weight += branches[index].known_weight
-            branches[index].size = 0
-        for index in range(size):
-            if routes[index] != NONE:
-                branch = &branches[routes[index]]
-                (<Entry*>branch.entries.data)[branch.size] = entries[index]
-                branch.size += 1
-                continue
-            for other in range(n_branches):
-                branch = &branches[other]
-                entry = <Entry*>branch.entries.data + branch.size
-                entry[0] = entries[index]
-                entry.weight *= branch.known_weight / known_weight
-                branch.size += 1
-        for index in range(n_branches):
-            branches[index].weight = branches[index].known_weight * (1 + shared_weight / known_weight)
-        return 0
-
-    cdef int continue_trial(self, const Packet* packet, Py_ssize_t n_branches) except -1 nogil:
-        cdef const Node* node = &self.nodes[packet.node]
-        cdef Node* tried = &self.nodes[packet.trial]
+        cdef const Node* node = &self.tree.nodes[batch.node]
+        cdef Node* simulated = &self.tree.nodes[batch.simulated_node]
         cdef Branch* branch
         cdef Py_ssize_t index
-        tried.if_raised += self.estimate() - (node.as_tree if tried.tries_others_only else 0)
+        cdef bint is_new
+        cdef double old_errors = node.errors_as_subtree if simulated.simulates_only_siblings_rows else 0
+        simulated.errors_if_raised += pooled_errors - old_errors
         for index in range(n_branches):
-            branch = <Branch*>self.branches.data + index
-            if index >= node.n_children and (branch.size < self.min_rows or branch.weight < self.min_weight):
-                tried.if_raised = INFINITY
-            if self.is_light(branch.weight):
+            branch, is_new = &branches[index], index >= node.n_children
+            if is_new and (branch.n_rows < self.min_rows_in_leaf or branch.weight < self.min_weight_in_leaf):
+                simulated.errors_if_raised = INFINITY
+            if self.is_pooled(branch.weight):
                 continue
-            if index >= node.n_children or not self.nodes[node.first_child + index].n_children:
+            if is_new or not self.tree.nodes[node.first_child + index].n_children:
                 self.tally_branch(branch)
-                tried.if_raised += self.estimate()
+                simulated.errors_if_raised += self.tally.take_expected_errors()
                 continue
-            if branch.holder != NULL:
-                tried.if_raised += branch.holder.as_tree
-            if branch.size:
-                tried.n_awaited += 1
-                self.send(node.first_child + index, packet.trial, &branch.entries, branch.size)
-        return self.end_trial_packet(packet)
+            if branch.counted_child != NULL:
+                simulated.errors_if_raised += branch.counted_child.errors_as_subtree
+            if branch.n_rows:
+                simulated.n_awaited += 1
+                enqueue(&self.next_batches, node.first_child + index, batch.simulated_node, &branch.rows, branch.n_rows)
+        return self.end_simulated_batch(batch)
 
-    cdef int end_trial_packet(self, const Packet* packet) except -1 nogil:
-        self.nodes[packet.trial].n_awaited -= 1
-        if self.nodes[packet.trial].n_awaited == 0 and self.judge(packet.trial):
-            self.report_to_parent(packet.trial)
+    cdef int end_simulated_batch(self, const Batch* batch) except -1 nogil:
+        cdef Node* simulated = &self.tree.nodes[batch.simulated_node]
+        simulated.n_awaited -= 1
+        if simulated.n_awaited == 0 and self.decide(batch.simulated_node):
+            self.report_to_parent(batch.simulated_node)
         return 0
 
     # Going up
 
     cdef int report_to_parent(self, int32_t index) except -1 nogil:
-        """The node is final. Judge each ancestor that waited only for it and needs no trial."""
+        """The node is final. Decide each ancestor that waited only for it, up to one that needs a simulation."""
         cdef Node* node
         while index:
-            index = self.nodes[index].parent
-            node = &self.nodes[index]
+            index = self.tree.nodes[index].parent
+            node = &self.tree.nodes[index]
             node.n_awaited -= 1
             if node.n_awaited:
                 break
-            self.gather(node)
-            node.heaviest = self.child_to_raise(node) if self.raises else NONE
-            if node.heaviest != NONE:
-                return self.start_trial(index)
-            node.if_raised = INFINITY
-            self.judge(index)
+            self.collect_children(node)
+            node.child_to_raise = self.choose_child(node) if self.raises_subtrees else NONE
+            if node.child_to_raise != NONE:
+                return self.start_simulation(index)
+            node.errors_if_raised = INFINITY
+            self.decide(index)
         return 0
 
-    cdef inline bint has_parts(self, const Node* node) noexcept nogil:
-        return node.saw_blanks and self.blank_branch[node.test] == NONE and not self.deals_blanks[node.test]
+    cdef inline bint shares_blanks(self, const Node* node) noexcept nogil:
+        """Whether the node's own split has cut some row into fragments."""
+        return node.saw_blanks and self.blank_branch[node.grown_node] == NONE and not self.deals_blanks[node.grown_node]
 
-    cdef int start_trial(self, int32_t index) except -1 nogil:
-        cdef Node* node = &self.nodes[index]
-        cdef const Node* child = &self.nodes[node.heaviest]
-        cdef Py_ssize_t sibling, n_before = 0
-        node.tries_others_only = not (child.shares_rows or self.has_parts(node))
-        node.if_raised, node.n_awaited = child.as_tree if node.tries_others_only else 0, 1
-        for sibling in range(node.first_child, node.heaviest if node.tries_others_only else 0):
-            n_before += self.nodes[sibling].n_rows
-        cdef Py_ssize_t n_left_out = child.n_rows if node.tries_others_only else 0, size = node.n_rows - n_left_out
-        cdef Buffer copy = Buffer(NULL, 0)
-        cdef Entry* sent = <Entry*>reserve(&copy, size * sizeof(Entry))
-        cdef const Entry* entries = <Entry*>node.entries.data
-        memcpy(sent, entries, n_before * sizeof(Entry))
-        memcpy(sent + n_before, entries + n_before + n_left_out, (size - n_before) * sizeof(Entry))
-        return self.send(node.heaviest, index, &copy, size)
-
-    cdef int gather(self, Node* node) except -1 nogil:
-        """Take back the children's rows, joining the parts of shared ones, and sum the children's estimates."""
-        cdef Entry* entries = <Entry*>reserve(&node.entries, node.n_rows * sizeof(Entry))
-        cdef const Entry* parts
-        cdef Node* child
-        cdef Py_ssize_t branch, index, size = 0
-        cdef bint has_parts = self.has_parts(node)
-        node.as_tree, node.shares_rows = node.pooled, has_parts
+    cdef int collect_children(self, Node* node) except -1 nogil:
+        """Sum the children's expected errors, and take back their rows."""
+        cdef Node* children = self.tree.nodes + node.first_child
+        cdef Py_ssize_t branch
+        node.errors_as_subtree, node.has_fragments = node.pooled_errors, self.shares_blanks(node)
         for branch in range(node.n_children):
-            child = &self.nodes[node.first_child + branch]
-            parts = <Entry*>child.entries.data
-            node.shares_rows |= child.shares_rows
-            node.as_tree += 0 if self.is_light(child.weight) else child.as_tree
-            if not has_parts:
-                memcpy(entries + size, parts, child.n_rows * sizeof(Entry))
-                size += child.n_rows
-            for index in range(child.n_rows if has_parts else 0):
-                if self.place_by_row[parts[index].row] == NONE:
-                    self.place_by_row[parts[index].row] = size
-                    entries[size] = parts[index]
-                    size += 1
-                else:
-                    entries[self.place_by_row[parts[index].row]].weight += parts[index].weight
-            release(&child.entries)
-        for index in range(size if has_parts else 0):
-            self.place_by_row[entries[index].row] = NONE
-        return 0
+            node.has_fragments |= children[branch].has_fragments
+            if not self.is_pooled(children[branch].weight):
+                node.errors_as_subtree += children[branch].errors_as_subtree
+        if self.shares_blanks(node):
+            return take_back_fragments(node, children, &self.place_by_row[0])
+        return take_back_rows(node, children)
 
-    cdef int32_t child_to_raise(self, const Node* node) noexcept nogil:
-        """C4.5 tries its last heaviest child. C5.0 tries the first heaviest of those that look promising."""
+    cdef int32_t choose_child(self, const Node* node) noexcept nogil:
+        """The last of the heaviest children, or the first of the heaviest promising ones. NONE in place of a leaf.
+
+        A promising child has enough weight and a split, and does not cut its parent's column again.
+        """
         cdef const Node* child
         cdef int32_t index, best = NONE
-        cdef double bar = 0.1 * node.weight * (1 - ROUNDING) if self.raises_only_promising else 0
+        cdef double least_weight = PROMISING_SHARE * node.weight * (1 - ROUNDING) if self.raises_only_promising else 0
         for index in range(node.first_child, node.first_child + node.n_children):
-            child = &self.nodes[index]
-            if child.weight < bar:
+            child = &self.tree.nodes[index]
+            if child.weight < least_weight:
                 continue
             if not self.raises_only_promising:
-                best, bar = index, child.weight * (1 - ROUNDING)
-            elif child.n_children and (node.n_pairs or self.column[child.test] != self.column[node.test]):
-                best, bar = index, child.weight * (1 + ROUNDING)
-        return best if best != NONE and self.nodes[best].n_children else NONE
+                best, least_weight = index, child.weight * (1 - ROUNDING)
+            elif child.n_children and (
+                node.n_categories or self.column[child.grown_node] != self.column[node.grown_node]
+            ):
+                best, least_weight = index, child.weight * (1 + ROUNDING)
+        return best if best != NONE and self.tree.nodes[best].n_children else NONE
 
-    cdef int judge(self, int32_t index) except -1 nogil:
+    cdef int decide(self, int32_t index) except -1 nogil:
         """Make the node a leaf, raise its child, or leave it. Returns whether it is then final."""
-        cdef Node* node = &self.nodes[index]
+        cdef Node* node = &self.tree.nodes[index]
         cdef const Node* child
-        if node.as_leaf <= min(node.as_tree, node.if_raised) + SLACK:
-            node.n_children, node.as_tree, node.shares_rows = 0, node.as_leaf, False
-        elif node.if_raised <= node.as_tree + SLACK:
-            child = &self.nodes[node.heaviest]
-            node.test, node.first_child, node.n_children = child.test, child.first_child, child.n_children
-            node.first_pair, node.n_pairs, node.saw_blanks = child.first_pair, child.n_pairs, child.saw_blanks
-            self.send(index, NONE, &node.entries, node.n_rows)
+        if node.errors_as_leaf <= min(node.errors_as_subtree, node.errors_if_raised) + SLACK:
+            node.n_children, node.errors_as_subtree, node.has_fragments = 0, node.errors_as_leaf, False
+        elif node.errors_if_raised <= node.errors_as_subtree + SLACK:
+            child = &self.tree.nodes[node.child_to_raise]
+            node.grown_node, node.saw_blanks = child.grown_node, child.saw_blanks
+            node.first_child, node.n_children = child.first_child, child.n_children
+            node.first_category, node.n_categories = child.first_category, child.n_categories
+            enqueue(&self.next_batches, index, NONE, &node.rows, node.n_rows)
             return False
         return True

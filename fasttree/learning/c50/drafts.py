@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree._kernels.c50.covering import Shortener
+from fasttree._kernels.c50.rule_shortening import Shortener
 from fasttree.data.schema import Kind, Target
 from fasttree.model.labels import node_labels
 from fasttree.model.rule_set import FULL_VOTE, ConditionReader

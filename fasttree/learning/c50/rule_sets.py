@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fasttree._kernels.c50.covering import Ballot
+from fasttree._kernels.c50.rule_errors import RuleSetErrors
 from fasttree.data.schema import Columns, Kind, Target
 from fasttree.learning.c50.drafts import PRICE, Draft, draft_rules, lg_factorial
 from fasttree.model.labels import node_errors
@@ -97,27 +97,27 @@ def _shortest_description(
     n_classes, starts = target.n_classes, starts_of(np.array([len(draft.rows) for draft in drafts]))
     rows = np.concatenate([draft.rows for draft in drafts])
     labels, votes = np.array([(draft.label, draft.vote) for draft in drafts], np.int32).T.copy()
-    ballot = Ballot(target.values, target.weights, n_classes, starts, rows, labels, votes, chosen)
+    rule_set = RuleSetErrors(target.values, target.weights, n_classes, starts, rows, labels, votes, chosen)
     bits = np.array([draft.bits + math.log2(len(draft.nodes)) for draft in drafts])
     error_rate = (tree_errors + n_classes - 1) / (total + n_classes)
     error_rate = 0.45 if error_rate > 0.5 else error_rate
     error_bits = math.log2((1 - error_rate) / error_rate * (n_classes - 1))
     last = -1
     while True:
-        chosen = ballot.chosen
+        chosen = rule_set.chosen
         n_chosen = int(chosen.sum())
         rule_bits = bits @ chosen - lg_factorial(n_chosen)
         toggled = rule_bits + np.where(
             chosen, math.log2(n_chosen or 1) - bits, bits - math.log2(n_chosen + 1)
         )
-        changes = np.round(PRICE * (toggled.clip(0) - max(rule_bits, 0)) + error_bits * ballot.changes, 2)
-        changes[~chosen & (changes >= 0 if ballot.errors > 1e-9 else True)] = np.inf
+        changes = np.round(PRICE * (toggled.clip(0) - max(rule_bits, 0)) + error_bits * rule_set.changes, 2)
+        changes[~chosen & (changes >= 0 if rule_set.errors > 1e-9 else True)] = np.inf
         if last >= 0:
             changes[last] = np.inf
         last = int(changes.argmin())
         if changes[last] > 0:
             return [draft for draft, is_chosen in zip(drafts, chosen, strict=True) if is_chosen]
-        ballot.toggle(last)
+        rule_set.toggle(last)
 
 
 def _narrowed(drafts: list[Draft], reader: ConditionReader, counted: np.ndarray) -> Splits:

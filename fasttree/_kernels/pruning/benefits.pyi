@@ -1,7 +1,6 @@
 import numpy as np
 
-def link_strengths(parent: np.ndarray, n_children: np.ndarray, gains: np.ndarray) -> np.ndarray: ...
-def subtree_worth(parent: np.ndarray, benefits: np.ndarray) -> np.ndarray: ...
+def subtree_benefits(parent: np.ndarray, benefits: np.ndarray) -> np.ndarray: ...
 def add_split_benefits(
     parent: np.ndarray,
     answers: np.ndarray,
@@ -11,14 +10,14 @@ def add_split_benefits(
     power: int,
     costs: np.ndarray,
     benefit: np.ndarray,
-    root: np.ndarray,
+    root_losses: np.ndarray,
 ) -> None: ...
 def add_probability_benefits(
     nodes: np.ndarray,
     parent: np.ndarray,
     losses: np.ndarray,
     places: np.ndarray,
-    held: np.ndarray,
+    held_weights: np.ndarray,
     benefit: np.ndarray,
     root_loss: np.ndarray,
 ) -> None: ...

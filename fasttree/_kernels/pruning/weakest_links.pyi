@@ -1,0 +1,3 @@
+import numpy as np
+
+def link_strengths(parent: np.ndarray, n_children: np.ndarray, gains: np.ndarray) -> np.ndarray: ...
