@@ -22,7 +22,7 @@ from fasttree.data.threads import count_threads
 from fasttree.estimators import parameters
 from fasttree.estimators.descriptions import documented
 from fasttree.estimators.fitted import FittedTree, TableOrPrepared
-from fasttree.estimators.parameters import CROSS_VALIDATED, VALIDATED, Folds, Seed
+from fasttree.estimators.parameters import CROSS_VALIDATED, VALIDATED, Folds
 from fasttree.estimators.protocol import Bunch, parameter_defaults, warn_of_column_vector
 from fasttree.estimators.saving import save
 from fasttree.growth.table import Table
@@ -69,7 +69,7 @@ class TreeEstimator(FittedTree):
     cv: Folds = "auto"
     validation_fraction: float = 0.25
     categorical_features: ColumnChoice | None = None
-    random_state: Seed | None = None
+    random_state: int | np.random.RandomState | np.random.Generator | None = None
     n_jobs: int | None = None
     verbose: int = 0
 

@@ -6,7 +6,7 @@ import math
 import numbers
 import os
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -31,9 +31,6 @@ class Splitter(Protocol):
 Folds = int | str | Splitter | Iterable[Iterable[VectorLike]]
 Costs = Mapping[Any, float]  # by (true class, predicted class)
 Directions = VectorLike | Mapping[str, int]
-Seed: TypeAlias = (
-    "int | np.random.RandomState | np.random.Generator"  # quoted: numpy.random is slow to import
-)
 
 
 class Option(NamedTuple):
@@ -165,7 +162,7 @@ def count_columns(max_features: int | float | str | None, n_columns: int) -> int
     )
 
 
-def draw_seeds(random_state: Seed | None) -> tuple[int, int]:
+def draw_seeds(random_state: int | np.random.RandomState | np.random.Generator | None) -> tuple[int, int]:
     """The seeds for folds and for columns. Without a `random_state`, only the second varies."""
     if random_state is None:
         return 0, int.from_bytes(os.urandom(4), "little")

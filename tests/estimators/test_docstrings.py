@@ -7,6 +7,7 @@ import re
 import runpy
 import subprocess
 import sys
+import typing
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -56,6 +57,11 @@ def test_the_example_gives_what_it_shows(owner, tmp_path, monkeypatch):
     example = doctest.DocTestParser().get_doctest(inspect.getdoc(owner), {}, owner.__qualname__, None, None)
     failed, attempted = doctest.DocTestRunner(verbose=False).run(example)
     assert attempted and not failed
+
+
+@by_name(API.ESTIMATORS)
+def test_the_types_of_parameters_can_be_read_at_run_time(owner):
+    assert typing.get_type_hints(owner).keys() >= inspect.signature(owner).parameters.keys()
 
 
 def test_the_command_works_without_docstrings(examples, tmp_path, monkeypatch):
