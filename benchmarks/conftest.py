@@ -8,7 +8,7 @@ import pytest
 import report
 from measuring import ROUNDS, MemoryWatch, best_round, time_call
 
-SCALES = {"smoke": 0.002, "quick": 0.1, "full": 1}
+SCALES = {"smoke": 0.002, "quick": 0.1, "full": 1, "large": 1}
 RATIOS, PANELS = [], defaultdict(dict)
 
 
@@ -18,8 +18,9 @@ def pytest_addoption(parser):
         "--size",
         choices=SCALES,
         default="quick",
-        help="the targets are for full; quick has a tenth of the rows",
+        help="quick has a tenth of full's rows; large is full, with ten times the rows in test_large.py",
     )
+    group.addoption("--baseline", type=Path, help="another built checkout of fasttree, to compare with")
     group.addoption("--table", type=Path, help="write the ratios to this Markdown file")
     group.addoption("--chart", type=Path, help="draw the headline figures in this SVG file")
 
@@ -28,6 +29,16 @@ def pytest_addoption(parser):
 def scaled(pytestconfig):
     """Turns a count at the full size into one at the chosen size."""
     return lambda count, least=100: max(least, round(count * SCALES[pytestconfig.getoption("size")]))
+
+
+@pytest.fixture(scope="session")
+def large_rows(pytestconfig, scaled):
+    return 10_000_000 if pytestconfig.getoption("size") == "large" else scaled(1_000_000)
+
+
+@pytest.fixture(scope="session")
+def baseline(pytestconfig):
+    return pytestconfig.getoption("baseline") or pytest.skip("no --baseline was given")
 
 
 @pytest.fixture(scope="session")
@@ -63,7 +74,8 @@ class Stopwatch:
             self.figures[key] = figure
         return figure
 
-    def our_process(self, measure):
+    def our_measure(self, measure):
+        """The best of three figures from a function that takes its own."""
         rounds = []
         self.benchmark.pedantic(lambda: rounds.append(measure()), rounds=ROUNDS)
         return min(rounds, key=lambda figure: figure.seconds)

@@ -31,18 +31,22 @@ class Figure:
     result: Any = None
 
 
-def time_call(call, repeats=1):
+def time_call(call, repeats=1, clock=time.perf_counter):
     """One round. With `repeats`, the time is the mean of that many calls."""
-    start = time.perf_counter()
+    start = clock()
     for _ in range(repeats):
         result = call()
-    return Figure((time.perf_counter() - start) / repeats, result=result)
+    return Figure((clock() - start) / repeats, result=result)
 
 
 def time_process(*command):
     launch = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
     seconds, peak = json.loads(subprocess.run(launch, check=True, stdout=subprocess.PIPE).stdout)
     return Figure(seconds, peak * (1 if sys.platform == "darwin" else 1024))
+
+
+def time_command(*arguments):
+    return time_process(sys.executable, "-m", "fasttree", *arguments)
 
 
 def best_round(measure, patience=PATIENCE):

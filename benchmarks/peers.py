@@ -1,20 +1,23 @@
 """The other learners, each given the job of growing one tree."""
 
+import json
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 import pytest
-from measuring import Figure
+from measuring import Figure, best_round, time_process
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from workloads import as_table
 
 WEKA = Path("/usr/share/java/weka.jar")  # Debian's weka
 
-PANDAS_AND_SKLEARN = """
+_PANDAS_AND_SKLEARN = """
 import pickle, sys, pandas
 from sklearn.tree import DecisionTreeClassifier
 X = pandas.read_csv(sys.argv[1])
@@ -22,7 +25,7 @@ y = X.pop("y")
 with open(sys.argv[2], "wb") as file:
     pickle.dump(DecisionTreeClassifier(max_depth=8).fit(X, y), file)
 """
-POLARS_AND_LIGHTGBM = """
+_POLARS_AND_LIGHTGBM = """
 import json, sys
 sys.modules.update(sklearn=None, pandas=None)  # LightGBM would spend time importing them, unused
 import lightgbm, polars
@@ -51,16 +54,18 @@ def lightgbm_options(depth, n_threads):
         "max_depth": depth,
         "num_leaves": 2**depth,
         "min_data_in_leaf": 1,
-        "min_sum_hessian_in_leaf": 0,
+        "min_sum_hessian_in_leaf": 1e-3,  # at 0, rounded weights let it choose an empty leaf, and fail
         "num_threads": n_threads,
         "verbosity": -1,
     }
 
 
-def lightgbm_fit(X, y, text_columns, depth, n_threads):
+def lightgbm_fit(X, y, text_columns, depth, n_threads, weights=None, n_rounds=1, **changes):
     lightgbm = pytest.importorskip("lightgbm")
-    options = lightgbm_options(depth, n_threads)
-    return lambda: lightgbm.train(options, lightgbm.Dataset(X, y, categorical_feature=text_columns), 1)
+    options = lightgbm_options(depth, n_threads) | changes
+    return lambda: lightgbm.train(
+        options, lightgbm.Dataset(X, y, weight=weights, categorical_feature=text_columns), n_rounds
+    )
 
 
 def xgboost_fit(X, y, method, depth, n_threads):
@@ -75,6 +80,19 @@ def xgboost_fit(X, y, method, depth, n_threads):
     }
     matrix = xgboost.QuantileDMatrix if method == "hist" else xgboost.DMatrix
     return lambda: xgboost.train(options, matrix(X, y, nthread=n_threads), 1)
+
+
+def pandas_and_sklearn(path, model):
+    """A whole process, from a CSV file to a saved tree of depth 8."""
+    return best_round(lambda: time_process(sys.executable, "-c", _PANDAS_AND_SKLEARN, path, model), 10)
+
+
+def polars_and_lightgbm(path, model, n_threads):
+    """A whole process, from a CSV file to a saved tree of depth 8."""
+    options = json.dumps(lightgbm_options(8, n_threads))
+    return best_round(
+        lambda: time_process(sys.executable, "-c", _POLARS_AND_LIGHTGBM, path, model, options), 10
+    )
 
 
 def j48(table, y, folder):
@@ -96,6 +114,7 @@ def c50(table, y, folder):
     return Figure(float(output))
 
 
-def write_csv(table, y, folder):
+def write_csv(X, y, folder):
+    table = X if isinstance(X, pa.Table) else as_table(X)
     pyarrow.csv.write_csv(table.append_column("y", pa.array(y)), folder / "table.csv")
     return folder / "table.csv"

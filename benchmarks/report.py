@@ -47,7 +47,7 @@ class Ratio:
             met = "yes" if (ratio <= self.at_most if self.at_most else ratio >= self.at_least) else "NO"
         memory = "" if self.memory is None else word_bytes(self.memory)
         floor = "" if self.floor is None else f"{self.ours / self.floor:.1f}×"
-        times = f"{ratio:,.{2 if ratio < 10 else 1}f}×"
+        times = f"{ratio:,.{3 if ratio < 0.1 else 2 if ratio < 10 else 1}f}×"
         return self.job, word(self.ours), self.against, word(self.theirs), times, target, met, memory, floor
 
 

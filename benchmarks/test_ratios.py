@@ -1,23 +1,25 @@
 """fasttree beside its peers, for every target. A missed target shows in the table, and fails nothing."""
 
-import json
 import math
 import sys
-from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import peers
 import pyarrow as pa
 import pytest
+import scipy.sparse
+import sklearn.ensemble
+import sklearn.tree
 import workloads
-from measuring import MemoryWatch, best_round, floor_seconds, time_process
+from measuring import best_round, floor_seconds, time_command, time_process
 
 import fasttree
 from fasttree.data.threads import count_threads
 
 CORES = count_threads(None)
 ROWS = {"dense": 1_000_000, "regression": 500_000, "tied": 500_000, "wide": 60_000, "mixed": 340_000}
+ONE_THREAD_TARGETS = {"dense": (40, 40), "regression": (15, 15), "tied": (15, 12)}
 DEPTHS = pytest.mark.parametrize("depth", [8, None], ids=["depth8", "full"])
 
 
@@ -62,7 +64,8 @@ def load(scaled):
 def test_fit_on_one_thread(stopwatch, load, name, depth):
     table = load(name)
     ours = stopwatch.ours(lambda: table.fit(depth), key=(name, depth, 1))
-    target = ((40, 30) if name == "dense" else (15, 10))[depth is None]
+    at_depth_8, in_full = ONE_THREAD_TARGETS.get(name, (15, 10))
+    target = in_full if depth is None else at_depth_8
     job, floor = table.job("fit", depth), floor_seconds(table.matrix.shape, ours.result.tree_)
     theirs = table.sklearn_fit(stopwatch, depth)
     stopwatch.compare(f"{job}, one thread", ours, "scikit-learn", theirs, at_least=target, floor=floor)
@@ -105,7 +108,7 @@ def test_fit_with_an_extra(stopwatch, load, extra):
     plain = table = load("dense")
     options = {}
     if extra == "weights":
-        options["sample_weight"] = np.random.default_rng(0).uniform(0.5, 2, len(plain.y))
+        options["sample_weight"] = workloads.weights(len(plain.y))
     elif extra == "blanks":
         table = Workload("dense", workloads.with_blanks(plain.X), plain.y)
     else:
@@ -178,6 +181,40 @@ def test_a_prepared_table(stopwatch, load):
     )
 
 
+def test_prepared_forest(stopwatch, load):
+    table, n_trees = load("dense", 0.1), 20
+    X, y = table.X, table.y
+
+    def grow_forest():
+        prepared, rng = fasttree.prepare(X, n_jobs=1), np.random.default_rng(0)
+        for seed in range(n_trees):
+            draws = np.bincount(rng.integers(len(y), size=len(y)), minlength=len(y))
+            fasttree.CARTClassifier(max_features="sqrt", random_state=seed, n_jobs=1).fit(prepared, y, draws)
+
+    forest = sklearn.ensemble.RandomForestClassifier(n_trees, random_state=0)
+    ours, theirs = stopwatch.ours(grow_forest), stopwatch.other(lambda: forest.fit(X, y))
+    job = f"{n_trees} bootstrap trees, {table.name}, one thread"
+    stopwatch.compare(job, ours, "scikit-learn's forest", theirs, at_least=13)
+
+
+def test_prepared_boosting(stopwatch, load):
+    table, n_rounds, depth, rate = load("regression"), 40, 5, 0.1
+    X, y = table.X, table.y
+
+    def boost():
+        prepared, residuals = fasttree.prepare(X), y - y.mean()
+        for _ in range(n_rounds):
+            tree = fasttree.CARTRegressor(max_depth=depth).fit(prepared, residuals)
+            residuals -= rate * tree.predict(prepared)
+
+    ours = stopwatch.ours(boost)
+    theirs = stopwatch.other(
+        peers.lightgbm_fit(X, y, [], depth, CORES, n_rounds=n_rounds, learning_rate=rate)
+    )
+    job = f"{n_rounds} rounds of boosting, regression, depth {depth}, all cores"
+    stopwatch.compare(job, ours, "LightGBM", theirs, at_least=1)
+
+
 @pytest.mark.parametrize(("n_rows", "n_columns", "repeats"), [(150, 4, 500), (1000, 10, 50), (5000, 20, 5)])
 def test_small_fits(stopwatch, scaled, n_rows, n_columns, repeats):
     X, y = workloads.dense(n_rows, n_columns)
@@ -209,48 +246,53 @@ def test_predict_one_row(stopwatch, load, scaled):
     stopwatch.compare("predict, one row", ours, "scikit-learn", theirs, at_least=5)
 
 
+@pytest.mark.parametrize("job", ["predict_proba", "sparse_predict", "to_text"])
+def test_answers(stopwatch, scaled, job):
+    X, y = workloads.tied(scaled(200_000))
+    model = fasttree.CARTClassifier().fit(X[:50_000], y[:50_000])
+    peer = peers.sklearn_tree(y).fit(X[:50_000], y[:50_000])
+    if job == "to_text":
+        ours, theirs = model.to_text, partial(sklearn.tree.export_text, peer, max_depth=500)
+    elif job == "predict_proba":
+        ours, theirs = (partial(tree.predict_proba, X) for tree in (model, peer))
+    else:
+        ours, theirs = (partial(tree.predict, scipy.sparse.csr_matrix(X)) for tree in (model, peer))
+    stopwatch.compare(
+        f"{job}, tied", stopwatch.ours(ours), "scikit-learn", stopwatch.other(theirs), at_least=2
+    )
+
+
 def test_from_a_csv_file_to_a_saved_tree(stopwatch, load, tmp_path):
     table, model = load("dense"), tmp_path / "model.json"
-    path = peers.write_csv(workloads.as_table(table.X), table.y, tmp_path)
-    job = f"`fasttree fit`, {path.stat().st_size / 1e6:,.0f} MB of CSV, depth 8"
-    title = f"From {path.stat().st_size / 1e6:,.0f} MB of CSV to a saved tree, as a whole process"
-    command = [
-        "-m",
-        "fasttree",
-        "fit",
-        path,
-        "--target",
-        "y",
-        "--max-depth",
-        8,
-        "--prune",
-        "none",
-        "-o",
-        model,
-    ]
-    ours = stopwatch.our_process(lambda: time_process(sys.executable, *command))
-    options = json.dumps(peers.lightgbm_options(8, CORES))
-    stopwatch.panels[title]["fasttree"] = ours.seconds
-    for rival, script, target in [
-        ("pandas + scikit-learn", peers.PANDAS_AND_SKLEARN, 10),
-        ("Polars + LightGBM", peers.POLARS_AND_LIGHTGBM, 1.5),
-    ]:
-        theirs = best_round(lambda s=script: time_process(sys.executable, "-c", s, path, model, options), 10)
-        stopwatch.compare(job, ours, rival, theirs, at_least=target)
-        stopwatch.panels[title][rival] = theirs.seconds
-        if script is peers.PANDAS_AND_SKLEARN:
-            stopwatch.compare_memory(f"memory of {job}", ours.memory, rival, theirs.memory, at_most=1)
+    path = peers.write_csv(table.X, table.y, tmp_path)
+    size = f"{path.stat().st_size / 1e6:,.0f} MB of CSV"
+    job, flags = f"`fasttree fit`, {size}, depth 8", ["--max-depth", 8, "--prune", "none"]
+    ours = stopwatch.our_measure(lambda: time_command("fit", path, "--target", "y", *flags, "-o", model))
+    pandas, polars = peers.pandas_and_sklearn(path, model), peers.polars_and_lightgbm(path, model, CORES)
+    stopwatch.compare(job, ours, "pandas + scikit-learn", pandas, at_least=10)
+    stopwatch.compare_memory(
+        f"memory of {job}", ours.memory, "pandas + scikit-learn", pandas.memory, at_most=1
+    )
+    stopwatch.compare(job, ours, "Polars + LightGBM", polars, at_least=1.5)
+    stopwatch.panels[f"From {size} to a saved tree, as a whole process"] = {
+        "fasttree": ours.seconds,
+        "pandas + scikit-learn": pandas.seconds,
+        "Polars + LightGBM": polars.seconds,
+    }
     path.unlink()
 
 
-def test_ten_times_the_rows(stopwatch, load):
-    large, small, watch = load("dense"), load("dense", 0.1), MemoryWatch()
-    watch.restart()
-    tenth = replace(stopwatch.other(lambda: small.fit(8)), memory=watch.added())
-    ours = stopwatch.ours(lambda: large.fit(8))
-    job = f"{large.job('fit', 8)}, one thread"
-    stopwatch.compare(job, ours, "a tenth of the rows", tenth, at_most=13)
-    stopwatch.compare_memory(f"memory of {job}", ours.memory, "a tenth of the rows", tenth.memory, at_most=11)
+@pytest.mark.parametrize(("name", "target"), [("dense", 1.25), ("regression", 0.8)])
+def test_default_command(stopwatch, scaled, tmp_path, name, target):
+    n_rows, model = scaled(1_000_000), tmp_path / "model.json"
+    path = peers.write_csv(*getattr(workloads, name)(n_rows), tmp_path)
+    ours = stopwatch.our_measure(lambda: time_command("fit", path, "--target", "y", "-o", model))
+    job, theirs = (
+        f"`fasttree fit` with no options, {name}, {n_rows:,} rows",
+        peers.polars_and_lightgbm(path, model, CORES),
+    )
+    stopwatch.compare(job, ours, "Polars + LightGBM, depth 8", theirs, at_least=target)
+    path.unlink()
 
 
 @pytest.mark.parametrize(
@@ -259,6 +301,6 @@ def test_ten_times_the_rows(stopwatch, load):
     ids=["help", "import"],
 )
 def test_start_up(stopwatch, job, arguments):
-    ours = stopwatch.our_process(lambda: time_process(sys.executable, *arguments))
+    ours = stopwatch.our_measure(lambda: time_process(sys.executable, *arguments))
     theirs = best_round(lambda: time_process(sys.executable, "-c", "import sklearn.tree"), math.inf)
     stopwatch.compare(job, ours, "`import sklearn.tree`", theirs, at_least=5)

@@ -61,6 +61,20 @@ def mixed(n_rows=None):
     return table.drop_columns("late"), np.unique(table["late"].to_numpy(), return_inverse=True)[1]
 
 
+def mixed_drawn(n_rows, seed=0):
+    """Flights drawn with replacement. Measurements are jittered, so that rows are not copies."""
+    rng = np.random.default_rng(seed)
+    table, y = mixed()
+    rows = rng.integers(len(y), size=n_rows)
+    columns = {}
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        columns[name] = column.take(rows)
+        if not pa.types.is_string(column.type) and len(column.unique()) > 100:
+            jittered = columns[name].to_numpy() + rng.uniform(-0.5, 0.5, n_rows)
+            columns[name] = pa.array(jittered, mask=np.isnan(jittered))
+    return pa.table(columns), y[rows]
+
+
 def categorical(n_rows=200_000, n_categories=12, n_classes=2, seed=0):
     """An Arrow table of four text columns and four continuous ones."""
     rng = np.random.default_rng(seed)
@@ -99,6 +113,37 @@ def staircase(n_rows=20_000):
     return np.arange(n_rows, dtype=np.float64)[:, None], np.arange(n_rows) % 2
 
 
+def pure_noise(n_rows):
+    return dense(n_rows)[0], np.random.default_rng(1).integers(2, size=n_rows)
+
+
+def log_normal(n_rows):
+    X, y = dense(n_rows)
+    return np.exp(2 * X), y
+
+
+def mostly_zero(n_rows):
+    """Nine cells in ten are zero."""
+    X, y = dense(n_rows)
+    return np.maximum(X - 1.28, 0), y
+
+
+def sorted_rows(n_rows):
+    """In the order of the column that matters most."""
+    X, y = regression(n_rows)
+    order = X[:, 3].argsort()
+    return X[order], y[order]
+
+
+def one_column(n_rows):
+    X, y = regression(n_rows, 5)
+    return X[:, [3]], y
+
+
+def hundred_classes(n_rows):
+    return many_classes(n_rows, 100)
+
+
 def cart(y, **options):
     """The CART estimator that suits the target."""
     return (fasttree.CARTRegressor if y.dtype.kind == "f" else fasttree.CARTClassifier)(**options)
@@ -106,6 +151,10 @@ def cart(y, **options):
 
 def with_blanks(X, share=0.1, seed=0):
     return np.where(np.random.default_rng(seed).random(X.shape, np.float32) < share, np.nan, X)
+
+
+def weights(n_rows, seed=0):
+    return np.random.default_rng(seed).uniform(0.5, 2, n_rows)
 
 
 def as_table(X):
