@@ -96,13 +96,13 @@ def assert_same(remote, local):
 
 def assert_released(client):
     deadline = time.monotonic() + 30
-    while any(held := client.run(count_held).values()) and time.monotonic() < deadline:
+    while any(held := client.run(held_keys).values()) and time.monotonic() < deadline:
         time.sleep(0.05)
-    assert not any(held)
+    assert not any(held), f"The workers still hold {list(held)}"
 
 
-def count_held(dask_worker):
-    return len(dask_worker.data) + len(dask_worker.state.actors)
+def held_keys(dask_worker):
+    return [*dask_worker.data, *dask_worker.state.actors]
 
 
 def before_each_level(monkeypatch, action):
@@ -250,7 +250,7 @@ def test_memory_is_released_and_the_users_data_is_kept(client, workers):
 @pytest.mark.parametrize("error", [KeyboardInterrupt, MemoryError])
 def test_memory_is_released_while_the_traceback_is_held(client, workers, monkeypatch, error):
     def fail(depth):
-        assert all(client.run(count_held).values())
+        assert all(client.run(held_keys).values())
         raise error
 
     before_each_level(monkeypatch, fail)
