@@ -7,8 +7,8 @@ from importlib import metadata
 
 import cpuinfo
 
-from fasttree.export import svg
-from fasttree.export.outline import CLASS_COLOURS
+from fasttree.export.pictures import svg
+from fasttree.export.pictures.outline import CLASS_COLOURS
 
 HEADINGS = (
     "Job",

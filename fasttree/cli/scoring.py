@@ -108,8 +108,8 @@ def evaluate(model: PublicEstimator, batches: Iterable[LabelledRows]) -> Evaluat
             rows = slice(first, first + step)
             some = columns if step >= len(y) else columns[rows]
             probabilities = np.asarray(model.predict_proba(some))
-            is_tree = hasattr(fitted, "tree")  # whose answers follow from its probabilities
-            answers = fitted.decide(probabilities) if is_tree else predict_places(model, some)
+            # One tree's answers follow from its probabilities, but a vote's need not.
+            answers = predict_places(model, some) if fitted.is_vote else fitted.decide(probabilities)
             found.tally.add(probabilities, answers, truths[rows], weights[rows])
     if not total:
         raise ValueError("Every row's weight is zero. Give at least one row a weight above zero.")

@@ -14,8 +14,7 @@ from fasttree.estimators.classifier import TreeClassifier
 from fasttree.estimators.loading import PublicEstimator
 from fasttree.export.scores import ROWS_NAMES, score_table, word_measure
 from fasttree.export.values import word_count, word_percent, word_value
-from fasttree.export.voting import word_members, word_size
-from fasttree.model.voting import VotingModel
+from fasttree.export.words import word_members, word_size
 
 _ALGORITHM_NAMES = {"cart": "CART", "id3": "ID3", "c45": "C4.5", "c50": "C5.0"}
 _KIND_NAMES = {
@@ -40,7 +39,7 @@ def fit_screen(
 ) -> list[str]:
     tree_lines, is_whole = _top_of_tree(model)
     kind, size = "tree", f"{word_count(model.get_n_leaves(), 'leaf', 'leaves')}, depth {model.get_depth()}"
-    if isinstance(model.model_, VotingModel):
+    if model.model_.is_vote:
         kind, size = "model", f"{word_members(model.model_)}, {word_size(model.model_)}"
     pruning = ", pruned by cross-validation" if hasattr(model, "cv_results_") else ""
     if output is None:

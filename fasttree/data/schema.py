@@ -62,6 +62,11 @@ class SparseCells(NamedTuple):
     rows: np.ndarray  # int32
     values: np.ndarray  # float64
 
+    def dense_column(self, index: int, n_rows: int) -> np.ndarray:
+        column, stored = np.zeros(n_rows), slice(self.starts[index], self.starts[index + 1])
+        column[self.rows[stored]] = self.values[stored]
+        return column
+
 
 @dataclass(frozen=True)
 class Columns:
@@ -70,6 +75,12 @@ class Columns:
     schema: Schema
     n_rows: int
     cells: np.ndarray | tuple[np.ndarray, ...] | SparseCells  # a matrix, or an array per column
+
+    def column(self, index: int) -> np.ndarray:
+        """One column's cells. A sparse column is made dense."""
+        if isinstance(self.cells, SparseCells):
+            return self.cells.dense_column(index, self.n_rows)
+        return self.cells[:, index] if isinstance(self.cells, np.ndarray) else self.cells[index]
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from fasttree.data.schema import Schema, Target
 from fasttree.estimators.classifier import TreeClassifier
 from fasttree.estimators.descriptions import documented
 from fasttree.learning.c50.learner import C50Algorithm
-from fasttree.model.voting import Model, VotingModel
+from fasttree.model.model import Model
+from fasttree.model.voting import VotingModel
 
 
 @documented
@@ -48,11 +49,11 @@ class C50Classifier(TreeClassifier):
     def estimators_(self) -> list[C50Classifier]:
         """A boosted model's trees or rule sets, each as a fitted model. Boosting may stop before `trials`."""
         model = self._model
-        if not isinstance(model, VotingModel) or (self.trials == 1 and len(model.rule_sets) == 1):
+        if not model.is_vote or (self.trials == 1 and len(model.rule_sets) == 1):
             raise AttributeError("estimators_ is set only by boosting. Fit with trials above 1.")
         members: list[Model] = [
             *model.trees,
-            *(replace(model, members=(rules,), threshold=None) for rules in model.rule_sets),
+            *(VotingModel((rules,), **model.meaning(threshold=None)) for rules in model.rule_sets),
         ]
         estimators = [copy.copy(self).set_params(trials=1, threshold=None) for _ in members]
         for estimator, member in zip(estimators, members, strict=True):

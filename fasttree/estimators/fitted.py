@@ -18,15 +18,12 @@ from fasttree.estimators.descriptions import documented
 from fasttree.estimators.parameters import NOT_NEGATIVE, check_option, find_positive, one_of, whole
 from fasttree.estimators.protocol import Estimator, NotFittedError, sklearn_exception
 from fasttree.growth.table import Table
-from fasttree.model.importance import column_importances
 from fasttree.model.meaning import rarer_class
-from fasttree.model.model import TreeModel
-from fasttree.model.prediction import Predictor
+from fasttree.model.model import Model, TreeModel
 from fasttree.model.scores import Scores
 from fasttree.model.tree import Tree
-from fasttree.model.validation import validated, without_caches
-from fasttree.model.voting import Model, VotingModel, VotingPredictor
-from fasttree.model.voting_records import validated_voting, voting_without_caches
+from fasttree.model.validation import validated
+from fasttree.model.voting import predictor_for
 from fasttree.pruning.cost_complexity import best_subtree, prune_at
 
 if TYPE_CHECKING:
@@ -96,9 +93,7 @@ class FittedTree(Estimator):
     @property
     def feature_importances_(self) -> np.ndarray:
         """Each column's share of the impurity that the splits remove."""
-        if isinstance(self._model, VotingModel):
-            return self._model.importances
-        return column_importances(self._model.tree, self.n_features_in_)
+        return self._model.importances
 
     @documented
     def get_depth(self) -> int:
@@ -110,8 +105,7 @@ class FittedTree(Estimator):
         >>> model.get_depth()
         2
         """
-        model = self._model
-        return model.depth if isinstance(model, VotingModel) else int(model.tree.depth[-1])
+        return self._model.depth
 
     @documented
     def get_n_leaves(self) -> int:
@@ -123,8 +117,7 @@ class FittedTree(Estimator):
         >>> model.get_n_leaves()
         3
         """
-        model = self._model
-        return model.size if isinstance(model, VotingModel) else model.tree.n_leaves
+        return self._model.size
 
     @documented
     def pruned(self: Self, *, max_leaves: int | None = None, ccp_alpha: float | None = None) -> Self:
@@ -181,14 +174,11 @@ class FittedTree(Estimator):
         |   age <= 58: yes (2 rows, 100%)
         |   age > 58: no (1 row, 100%)
         """
-        from fasttree.export.text import to_text
-        from fasttree.export.voting import voting_text
+        from fasttree.export.words import model_text
 
         if max_depth is not None:
             check_option("max_depth", max_depth, (whole(0, MAX_ROWS),))
-        if isinstance(self._model, VotingModel):
-            return voting_text(self._model, max_depth)
-        return to_text(self._model, max_depth)
+        return model_text(self._model, max_depth)
 
     @documented
     def to_rules(self) -> Rules:
@@ -205,10 +195,9 @@ class FittedTree(Estimator):
         >>> print(model.to_rules()[0])
         if age <= 42 then no (3 rows, 100%; yes 0%, lift 0)
         """
-        from fasttree.export.rules import to_rules
-        from fasttree.export.voting import voting_rules
+        from fasttree.export.words import model_rules
 
-        return voting_rules(self._model) if isinstance(self._model, VotingModel) else to_rules(self._model)
+        return model_rules(self._model)
 
     @documented
     def to_sql(
@@ -254,7 +243,7 @@ class FittedTree(Estimator):
         >>> model.to_dot().startswith("digraph")
         True
         """
-        from fasttree.export.dot import to_dot
+        from fasttree.export.pictures.dot import to_dot
 
         return to_dot(self._model)
 
@@ -300,7 +289,7 @@ class FittedTree(Estimator):
         Parameters
         ----------
         path : str or path
-            The file to write. Its suffix, .svg or .png, names the format.
+            The file to write. Its suffix, .svg or .png, names the format. PNG needs the extra `png`.
         max_leaves : int or None
             The most leaves to draw. None draws them all.
 
@@ -309,7 +298,7 @@ class FittedTree(Estimator):
         $model
         >>> model.plot("tree.svg")
         """
-        from fasttree.export.picture import plot
+        from fasttree.export.pictures.picture import plot
 
         plot(self._model, path, max_leaves)
 
@@ -331,41 +320,36 @@ class FittedTree(Estimator):
         leaf: yes (2 rows, 100%)
         prediction: yes
         """
-        from fasttree.export.explain import explain
-        from fasttree.export.voting import explain_vote
+        from fasttree.export.words import explain_row
 
         columns = self._conform(_as_table(row))
         if columns.n_rows != 1:
             raise ValueError(f"explain takes one row, and was given {columns.n_rows:,}.")
-        if isinstance(self._model, VotingModel):
-            return explain_vote(self._model, columns)
-        return explain(self._model, columns)
+        return explain_row(self._model, columns)
 
     def _repr_svg_(self) -> str | None:
-        from fasttree.export.picture import to_svg
+        from fasttree.export.pictures.picture import to_svg
 
         return to_svg(self._model) if self.__sklearn_is_fitted__() else None
 
     def __getstate__(self) -> dict[str, object]:
         state = {name: value for name, value in vars(self).items() if name != "_predictor"}
         if (model := state.get("model_")) is not None:
-            state["model_"] = (
-                voting_without_caches(model) if isinstance(model, VotingModel) else without_caches(model)
-            )
+            state["model_"] = model.without_caches()
         return state
 
     def __setstate__(self, state: dict[str, object]) -> None:
         vars(self).update(state)
         if "model_" in state:
             model = vars(self).pop("model_")
-            self._adopt(validated_voting(model) if isinstance(model, VotingModel) else validated(model))
+            self._adopt(validated(model))
 
     def _adopt(self, model: Model) -> None:
         if model.positive is None and model.classes is not None and len(model.classes) == 2:
             model = replace(model, positive=rarer_class(model.without_class_weights(model.class_weights)))
         self.model_ = model
         self.n_outputs_ = 1
-        self._predictor = VotingPredictor(model) if isinstance(model, VotingModel) else Predictor(model)
+        self._predictor = predictor_for(model)
 
     def _keep_findings(self, **findings: object) -> None:
         """Set the attributes that only some fits have, and drop those of an earlier fit."""
@@ -385,8 +369,8 @@ class FittedTree(Estimator):
 
     def _one_tree(self, name: str, error: type[Exception] = ValueError) -> TreeModel:
         model = self._model
-        if isinstance(model, TreeModel):
-            return model
+        if not model.is_vote:
+            return model.trees[0]
         if model.rule_sets:
             raise error(f"{name} needs a tree, and this model is made of rules. Fit it with rules=False.")
         raise error(
@@ -395,7 +379,7 @@ class FittedTree(Estimator):
 
     def _rows_to_answer(self, X: TableOrPrepared) -> Columns | SparseRows:
         """As `_conform`, but a single tree reads a sparse matrix by rows."""
-        if type(X) is not np.ndarray and isinstance(self._model, TreeModel):
+        if type(X) is not np.ndarray and not self._model.is_vote:
             return as_sparse_rows(X, self._model.schema) or self._conform(X)
         return self._conform(X)
 

@@ -15,7 +15,6 @@ from fasttree.model.json_values import decode_number, decode_typed
 from fasttree.model.records import decode_model
 from fasttree.model.scores import Scores
 from fasttree.model.validation import require
-from fasttree.model.voting_records import decode_voting
 
 PublicEstimator = CARTClassifier | CARTRegressor | ID3Classifier | C45Classifier | C50Classifier
 _CLASSES = {each.__name__: each for each in get_args(PublicEstimator)}  # the only ones that a file can name
@@ -52,7 +51,7 @@ def _decode_estimator(content: dict[str, Any]) -> PublicEstimator:
     parameters = {name: _decode_parameter(value) for name, value in content["parameters"].items()}
     estimator = _CLASSES[content["estimator"]](**parameters)
     estimator._check_parameters()
-    model = (decode_model if "tree" in content["model"] else decode_voting)(content["model"])
+    model = decode_model(content["model"])
     require((model.classes is not None) == (estimator._estimator_type == "classifier"), "the classes")
     estimator._adopt(model)
     if "missing_values" in content:

@@ -13,8 +13,6 @@ from fasttree.estimators.fitted import FittedTree
 from fasttree.estimators.protocol import parameter_defaults
 from fasttree.model.json_values import encode_number, encode_typed
 from fasttree.model.records import encode_model
-from fasttree.model.voting import VotingModel
-from fasttree.model.voting_records import encode_voting
 from fasttree.pruning.cross_validation import thinned
 
 
@@ -32,7 +30,7 @@ def save(estimator: FittedTree, path: PathLike) -> None:
     model = estimator._model
     results = results and thinned(results, estimator.get_n_leaves())
     content = {
-        "model": encode_voting(model) if isinstance(model, VotingModel) else encode_model(model),
+        "model": encode_model(model),
         "estimator": saved_class.__name__,
         "parameters": {name: _encode_parameter(value) for name, value in parameters.items()},
         "ccp_alpha": None if alpha is None else encode_number(float(alpha)),

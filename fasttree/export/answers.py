@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fasttree._kernels.core.tree_passes import subtree_sums
-from fasttree.export.values import plain, word_count, word_number, word_rate, word_share, word_value
+from fasttree.export.values import Scalar, plain, word_count, word_number, word_rate, word_share, word_value
 from fasttree.model.meaning import Meaning
 from fasttree.model.model import TreeModel
 
@@ -22,17 +22,26 @@ def word_rows(n_rows: int, weight: float) -> str:
     return f"{word_count(n_rows, 'row')}, weight {weight:{',.0f' if weight >= 1000 else '.4g'}}"
 
 
+def class_label(meaning: Meaning, index: int | None) -> Scalar:
+    """The user's label for a class."""
+    assert meaning.classes is not None and index is not None
+    return plain(meaning.classes[index])
+
+
+def word_class(meaning: Meaning, index: int | None) -> str:
+    return word_value(class_label(meaning, index))
+
+
 def word_lift(meaning: Meaning, rate: float, lift: float | None) -> str:
     """Such as "fraud 35%, lift 2.8"."""
-    assert meaning.classes is not None
-    words = f"{word_value(plain(meaning.classes[meaning.positive]))} {word_rate(rate)}"
+    words = f"{word_class(meaning, meaning.positive)} {word_rate(rate)}"
     return words if lift is None else f"{words}, lift {lift:{'.0f' if lift >= 10 else '.2g'}}"
 
 
 def threshold_notes(meaning: Meaning) -> list[str]:
     if meaning.threshold is None or meaning.classes is None:
         return []
-    positive = word_value(plain(meaning.classes[meaning.positive]))
+    positive = word_class(meaning, meaning.positive)
     return [f"The answer is {positive} from a probability of {word_value(meaning.threshold)} on."]
 
 
@@ -55,7 +64,7 @@ class Answers:
             self._labels = model.labels.tolist()
             self._weights, self.of_answer, self.of_positive = _class_shares(model)
 
-    def prediction(self, node: int) -> Any:
+    def prediction(self, node: int) -> Scalar:
         return self._classes[self._labels[node]] if self._classes else float(self.tree.value[node])
 
     def confidence(self, node: int) -> float | None:
@@ -81,9 +90,9 @@ class Answers:
     def answer(self, node: int) -> str:
         return self.word_prediction(self.prediction(node))
 
-    def word_prediction(self, prediction: Any) -> str:
+    def word_prediction(self, prediction: Scalar) -> str:
         if self.model.classes is None:
-            return word_value(float(f"{prediction:.{self._digits}g}"))
+            return word_value(float(format(prediction, f".{self._digits}g")))
         return word_value(prediction)
 
     def rows(self, node: int) -> str:

@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from fasttree.data.schema import Kind, Schema
 from fasttree.export.thresholds import Threshold, plain_time, stated_threshold
-from fasttree.export.values import word_value
+from fasttree.export.values import Scalar, word_value
 from fasttree.model.model import TreeModel
 from fasttree.model.splits import OBLIQUE, Splits
 from fasttree.model.tree import SHARED
@@ -53,9 +53,9 @@ class Condition:
     """
 
     column: str | None
-    lower: Any = None
-    upper: Any = None
-    categories: tuple[Any, ...] | None = None
+    lower: Scalar | None = None
+    upper: Scalar | None = None
+    categories: tuple[Scalar, ...] | None = None
     negated: bool = False
     terms: tuple[tuple[float, str], ...] = ()
     blanks: Blanks = "fail"
@@ -106,11 +106,13 @@ class Condition:
             words = f"{'not in' if self.negated else 'in'} {{{_listed(names, ', ', brief)}}}"
         return words + " or missing" * self.says_or_missing
 
-    def _bound(self, bound: Any, brief: bool) -> tuple[str, bool]:
+    def _bound(self, bound: Scalar | None, brief: bool) -> tuple[str, bool]:
         """A bound in words, and whether a value that equals those words lies above the bound."""
         if isinstance(bound, Threshold):
             return word_value(bound.printed), bound.is_strict
-        return _word_rounded(bound, brief) if self.terms else word_value(bound), False
+        return _word_rounded(bound, brief) if self.terms and isinstance(bound, float) else word_value(
+            bound
+        ), False
 
     @property
     def _only_blanks(self) -> bool:
@@ -169,7 +171,7 @@ def split_conditions(
     if threshold == math.inf:
         conditions = [Condition(name), Condition(name, categories=())]
     else:
-        bound: Any
+        bound: Scalar
         if column_type.kind == Kind.NUMBER:
             bound = stated_threshold(threshold, splits.below.item(index), splits.above.item(index))
             if isinstance(bound, Threshold) and 0 < abs(value - bound.printed) <= 2 * abs(

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 
-from fasttree.data.schema import BLANK_CODE, BLANK_INTEGER, UNSEEN_CODE, Columns, Kind, SparseCells
-from fasttree.export.answers import Answers
+from fasttree._kernels.core.cells import Cells
+from fasttree._kernels.predict.traverse import SplitTests
+from fasttree.data.schema import BLANK_CODE, BLANK_INTEGER, UNSEEN_CODE, Columns, Kind
+from fasttree.export.answers import Answers, word_class
 from fasttree.export.conditions import branch_conditions, split_conditions, split_terms
 from fasttree.export.text import indent
 from fasttree.export.thresholds import plain_time
 from fasttree.export.values import plain, word_share, word_value
 from fasttree.model.model import TreeModel
-from fasttree.model.prediction import Predictor
+from fasttree.model.prediction import Predictor, cells_of
 from fasttree.model.splits import OBLIQUE, Splits
 
 
@@ -23,7 +24,7 @@ def explain(model: TreeModel, columns: Columns) -> str:
     if columns.n_rows != 1:
         raise ValueError(f"explain takes one row, but was given {columns.n_rows:,}. Pass them one at a time.")
     tree, answers, predictor = model.tree, Answers(model), Predictor(model)
-    paths = predictor.paths(columns)
+    paths, cells = predictor.paths(columns), cells_of(columns)
     shares = dict(zip(paths.nodes.tolist(), paths.shares.tolist(), strict=True))
     lines = []
     pending = [(0, 1, "")]
@@ -35,7 +36,7 @@ def explain(model: TreeModel, columns: Columns) -> str:
         if tree.is_leaf[node]:
             lines.append(f"{indent(level)}leaf: {answers.answer(node)} ({answers.evidence(node)})")
             continue
-        reading = _Reading(model, columns, tree.splits, node)
+        reading = _Reading(model, columns, cells, tree.splits, node)
         conditions = branch_conditions(model, node, reading.number)
         state = f"{indent(level)}{conditions[0].subject()} {reading.words}"
         if not taken:
@@ -52,12 +53,12 @@ def explain(model: TreeModel, columns: Columns) -> str:
             elif reading.places_row:
                 line = f"{indent(level)}{conditions[branch]} (it {reading.words})"
             else:
-                line = f"{state}{_surrogate_clause(model, columns, node, branch)}, so it takes the branch "
-                line += str(conditions[branch])
+                surrogate = _surrogate_clause(model, columns, cells, node, branch)
+                line = f"{state}{surrogate}, so it takes the branch {conditions[branch]}"
             pending.append((child, level, line))
     if model.threshold is not None and model.classes is not None:
         probability = predictor.probabilities(columns)[0, model.positive]
-        positive = word_value(plain(model.classes[model.positive]))
+        positive = word_class(model, model.positive)
         lines.append(f"probability of {positive}: {probability:.6g}, against the threshold {model.threshold}")
     return "\n".join([*lines, f"prediction: {answers.word_prediction(plain(predictor.predict(columns)[0]))}"])
 
@@ -65,21 +66,18 @@ def explain(model: TreeModel, columns: Columns) -> str:
 class _Reading:
     """What a split sees in the row."""
 
-    def __init__(self, model: TreeModel, columns: Columns, splits: Splits, index: int) -> None:
-        self.number, self.places_row = math.nan, False
+    def __init__(self, model: TreeModel, columns: Columns, cells: Cells, splits: Splits, index: int) -> None:
+        self.places_row, self.number = SplitTests(splits).read(index, cells, 0)
         column = int(splits.column[index])
         if column == OBLIQUE:
-            self.number, fills = 0.0, ""
-            for factor, term, fill in split_terms(splits, index):
-                cell = float(_cell(columns, term))
-                if not math.isfinite(cell):
-                    cell = fill
-                    fills += f", counting {word_value(model.schema.name(term))} as {word_value(fill)}"
-                self.number += factor * cell
-            self.words, self.places_row = f"is {word_value(self.number)}{fills}", True
+            self.words = f"is {word_value(self.number)}" + "".join(
+                f", counting {word_value(model.schema.name(term))} as {word_value(fill)}"
+                for _, term, fill in split_terms(splits, index)
+                if not math.isfinite(columns.column(term)[0])
+            )
             return
 
-        column_type, cell = model.schema.types[column], _cell(columns, column)
+        column_type, cell = model.schema.types[column], columns.column(column)[0]
         is_code = column_type.kind in (Kind.ORDERED, Kind.CATEGORY)
         blank = BLANK_CODE if is_code else BLANK_INTEGER
         if math.isnan(cell) if column_type.kind == Kind.NUMBER else cell == blank:
@@ -88,33 +86,24 @@ class _Reading:
             self.words = "is a new category"
         elif is_code:
             self.words = f"is {word_value(column_type.categories[cell])}"
-            listed = splits.category_code[splits.category_start[index] : splits.category_start[index + 1]]
-            self.places_row = column_type.kind == Kind.ORDERED or cell in listed
             self.words += ", which no training row here had" * (not self.places_row)
         else:
-            self.number, self.places_row = float(cell), True
+            self.number = float(cell)
             if column_type.kind == Kind.TIME:
                 cell = plain_time(int(cell), column_type.unit)
             elif isinstance(cell, np.float32) and abs(self.number - splits.threshold[index]) <= np.spacing(
                 abs(cell)
             ):
-                cell = self.number  # its usual spelling might read as if on the other side
+                cell = self.number  # a float32's short spelling might seem to lie beyond the threshold
             self.words = f"is {str(cell).removesuffix('.0')}"
 
 
-def _surrogate_clause(model: TreeModel, columns: Columns, node: int, branch: int) -> str:
+def _surrogate_clause(model: TreeModel, columns: Columns, cells: Cells, node: int, branch: int) -> str:
     """The first surrogate that can place the row, if any can."""
     tree = model.tree
     for index in range(tree.surrogate_start[node], tree.surrogate_start[node + 1]):
-        reading = _Reading(model, columns, tree.surrogates, index)
+        reading = _Reading(model, columns, cells, tree.surrogates, index)
         if reading.places_row:
             condition = split_conditions(model.schema, tree.surrogates, index, 2, reading.number)[branch]
             return f", but {condition} (it {reading.words})"
     return ""
-
-
-def _cell(columns: Columns, column: int) -> Any:
-    cells = columns.cells
-    if isinstance(cells, SparseCells):
-        return cells.values[cells.starts[column] : cells.starts[column + 1]].sum()  # one value, or none
-    return cells[0, column] if isinstance(cells, np.ndarray) else cells[column][0]

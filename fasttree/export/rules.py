@@ -4,21 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
 from fasttree.data.schema import Kind
 from fasttree.export.answers import Answers, threshold_notes
 from fasttree.export.conditions import Condition, blank_notes, branch_conditions
-from fasttree.export.values import word_value
+from fasttree.export.values import Scalar, word_value
 from fasttree.model.model import TreeModel
 
 SHORT_LIST = 10  # up to this many categories read better as "in" than as a shorter "not in"
 _SOMETIMES = ("positive_rate", "lift", "spread")
 
 # A path's conditions by what they test: a column's name, or the terms of a sum.
-Path = dict[Any, Condition]
+Path = dict[str | tuple[tuple[float, str], ...] | None, Condition]
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +55,7 @@ class Rule:
     """
 
     conditions: tuple[Condition, ...]
-    prediction: Any
+    prediction: Scalar
     support: float
     confidence: float | None
     node: int
@@ -123,7 +122,7 @@ class Rules(list[Rule]):
             raise ValueError("Lift needs a positive class. Name one with --positive (positive= in Python).")
         return Rules(sorted(self, key=lambda rule: -(rule.positive_rate or 0)), self.fallbacks, self.notes)
 
-    def to_records(self) -> list[dict[str, Any]]:
+    def to_records(self) -> list[dict[str, Scalar | None]]:
         """A dictionary of plain values for each rule, as a data frame takes them.
 
         Examples
@@ -213,7 +212,7 @@ def extend_path(path: Path, condition: Condition) -> Path:
     return {**path, key: merge(path[key], condition) if key in path else condition}
 
 
-def _anything_but(condition: Condition, others: Sequence[Condition], known: tuple[Any, ...]) -> Condition:
+def _anything_but(condition: Condition, others: Sequence[Condition], known: tuple[Scalar, ...]) -> Condition:
     excluded = tuple(category for other in others for category in other.categories or ())
     if len(known) - len(excluded) > max(len(excluded), SHORT_LIST):
         return replace(condition, categories=excluded, negated=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from fasttree.data.schema import Kind
 from fasttree.model.model import TreeModel
 from fasttree.model.splits import OBLIQUE
 from fasttree.model.tree import SHARED
+
+if TYPE_CHECKING:
+    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 _NO_CHILD, _UNDEFINED = -1, -2
 _UNSUPPORTED_KINDS = {
@@ -22,7 +25,9 @@ _UNSUPPORTED_KINDS = {
 }
 
 
-def to_sklearn(model: TreeModel, criterion: str | None = None) -> Any:
+def to_sklearn(
+    model: TreeModel, criterion: str | None = None
+) -> DecisionTreeClassifier | DecisionTreeRegressor:
     """A `DecisionTreeClassifier` or `DecisionTreeRegressor` with the same nodes, numbered alike.
 
     `criterion` names the impurity for `plot_tree`.
@@ -66,7 +71,8 @@ def to_sklearn(model: TreeModel, criterion: str | None = None) -> Any:
         {"max_depth": depth, "node_count": tree.n_nodes, "nodes": nodes, "values": values[:, None, :]}
     )
     if _has_no_blank_branch(model).any():
-        # It could only answer a blank differently, so it refuses one. This `False` pickles without us.
+        # scikit-learn would route a blank differently, so make it refuse one. This callable returns False,
+        # and can be unpickled where fasttree is not installed.
         estimator._support_missing_values = partial(operator.is_, None)
     return estimator
 

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import math
 import struct
-from typing import Any
 
 import numpy as np
 
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
-_SURE_DIGITS_64, _SURE_DIGITS_32 = 13, 6  # so few digits were written by someone, and are not chance
+_SURE_DIGITS_64, _SURE_DIGITS_32 = 13, 6  # a number this short was typed, and is no accident of rounding
 _TIME_UNITS = ("D", "m", "s", "ms", "us", "ns")
 
 
@@ -42,7 +41,9 @@ def stated_threshold(threshold: float, below: float, above: float) -> float:
         short = round(threshold, n_digits - 1 - math.floor(math.log10(largest))) + 0.0
         if short == threshold:
             break
-        is_wanted = short < threshold or n_digits == tries[0]  # only a round number is worth a "<"
+        is_wanted = (
+            short < threshold or n_digits == tries[0]
+        )  # only the shortest is worth turning "<=" to "<"
         if is_wanted and abs(short - threshold) <= rounding and below < short < above:
             stated = Threshold(threshold)
             stated.printed = short
@@ -50,7 +51,7 @@ def stated_threshold(threshold: float, below: float, above: float) -> float:
     return threshold
 
 
-def plain_time(ticks: int, dtype: str) -> Any:
+def plain_time(ticks: int, dtype: str) -> np.datetime64 | np.timedelta64:
     """The time in the coarsest unit that holds it exactly."""
     time = np.int64(ticks).astype(dtype)
     in_units = (time.astype(f"{time.dtype.kind}8[{unit}]") for unit in _TIME_UNITS)

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from typing import Any
+from decimal import Decimal
+from typing import cast
 
 import numpy as np
 
+Scalar = str | bytes | int | float | Decimal | np.datetime64 | np.timedelta64  # a label, category or bound
 
-def plain(value: Any) -> Any:
+
+def plain(value: Scalar | np.generic) -> Scalar:
     """The Python twin of a NumPy number or string. Times stay, since `item` makes integers of some."""
-    is_time = isinstance(value, np.datetime64 | np.timedelta64)
-    return value.item() if isinstance(value, np.generic) and not is_time else value
+    if isinstance(value, np.datetime64 | np.timedelta64) or not isinstance(value, np.generic):
+        return value
+    return cast(Scalar, value.item())
 
 
-def word_value(value: Any) -> str:
+def word_value(value: object) -> str:
     """A name, label or category on one line. Text that would be invisible or steer a terminal is quoted."""
     if isinstance(value, float):
         return repr(float(value)).removesuffix(".0")

@@ -12,9 +12,9 @@ import numpy as np
 from fasttree.data.threads import Progress
 from fasttree.learning.limits import Limits
 from fasttree.model.meaning import Meaning
+from fasttree.model.model import Member
 from fasttree.model.scores import Scores
 from fasttree.model.tree import Tree
-from fasttree.model.voting import Member
 from fasttree.pruning.folds import GivenFolds, RowLinks
 
 

@@ -6,10 +6,11 @@ import hashlib
 import json
 import os
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from fasttree.data.limits import MAX_MODEL_BYTES
 from fasttree.data.output import atomic_output
+from fasttree.model.json_values import Record
 from fasttree.model.migrations import MIGRATIONS
 
 VERSION = 2
@@ -18,7 +19,7 @@ Result = TypeVar("Result")
 MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 
 
-def write_model_file(path: str | os.PathLike[str], content: dict[str, Any]) -> None:
+def write_model_file(path: str | os.PathLike[str], content: Record) -> None:
     text = _canonical(content)
     opening = f'{{"format":"fasttree","version":{VERSION},"sha256":"{_checksum(text)}","content":'.encode()
     if len(opening) + len(text) + 2 > MAX_MODEL_BYTES:
@@ -29,7 +30,7 @@ def write_model_file(path: str | os.PathLike[str], content: dict[str, Any]) -> N
         file.writelines([opening, text, b"}\n"])
 
 
-def read_model_file(path: str | os.PathLike[str], decode: Callable[[Any], Result]) -> Result:
+def read_model_file(path: str | os.PathLike[str], decode: Callable[[Record], Result]) -> Result:
     """What `decode` makes of the file's content. Any fault in it is a ValueError that names the file."""
     name = os.fspath(path)
     text = _read_bytes(name)
@@ -75,7 +76,7 @@ def _read_bytes(name: str) -> bytes:
     return b"".join(parts)
 
 
-def _canonical(content: Any) -> bytes:
+def _canonical(content: Record) -> bytes:
     return json.dumps(content, sort_keys=True, separators=(",", ":"), allow_nan=False).encode()
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from fasttree.data.memory.vectors import EXACT_IN_FLOAT
 from fasttree.model.validation import TIME_TYPES, require
 
+Record = dict[str, Any]  # a JSON object; one from a file has whatever shape, until it is checked
 _MAX_LABEL_CHARACTERS = 100_000_000  # NumPy pads every label to the longest
 _NUMBER_TYPES = ["bool", "float16", "float32", "float64"]
 _NUMBER_TYPES += [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
@@ -21,14 +22,14 @@ def encode_number(number: float) -> float | str:
     return number if math.isfinite(number) else str(number)
 
 
-def decode_number(item: Any) -> float:
+def decode_number(item: float | str) -> float:
     if isinstance(item, str):
         return float(item) if item in ("inf", "-inf", "nan") else int(item)
     require(isinstance(item, int | float), "some numbers")
     return item
 
 
-def encode_array(array: np.ndarray) -> list[Any]:
+def encode_array(array: np.ndarray) -> list[float | str]:
     items = array.tolist()
     safe = np.isfinite(array) if array.dtype.kind == "f" else np.abs(array, dtype=float) < EXACT_IN_FLOAT
     for place in np.flatnonzero(~safe).tolist():
@@ -36,7 +37,7 @@ def encode_array(array: np.ndarray) -> list[Any]:
     return items
 
 
-def decode_array(items: Any, dtype: str, name: str) -> np.ndarray:
+def decode_array(items: list[float | str], dtype: str, name: str) -> np.ndarray:
     require(isinstance(items, list), f"the items of {name}")
     types = set(map(type, items))
     if str in types:
@@ -48,7 +49,7 @@ def decode_array(items: Any, dtype: str, name: str) -> np.ndarray:
         return np.array(items, dtype)
 
 
-def encode_typed(array: np.ndarray) -> dict[str, Any]:
+def encode_typed(array: np.ndarray) -> Record:
     """An array of numbers, text or times, with its type."""
     if array.dtype.kind in "USO":
         texts = [item.decode("latin-1") if isinstance(item, bytes) else item for item in array.tolist()]
@@ -57,7 +58,7 @@ def encode_typed(array: np.ndarray) -> dict[str, Any]:
     return {"type": array.dtype.name, "values": encode_array(numbers)}
 
 
-def decode_typed(record: Any, name: str) -> np.ndarray:
+def decode_typed(record: Record, name: str) -> np.ndarray:
     dtype, items = record["type"], record["values"]
     if dtype in TIME_TYPES:
         return decode_array(items, "int64", name).view(dtype)

@@ -21,9 +21,9 @@ class Meaning:
     criterion: str = "gini"  # what the nodes' impurities measure
     class_factors: np.ndarray | None = None  # what `class_weight` multiplied each class's rows by
     positive: int | None = None  # the class of interest; with two classes there always is one
-    threshold: float | None = None  # the probability from which, of two classes, it is the answer
+    threshold: float | None = None  # of two classes, the positive one is the answer from this probability on
 
-    def meaning(self, **changes: Any) -> dict[str, Any]:
+    def meaning(self, **changes: object) -> dict[str, Any]:
         """These fields, as the arguments of another model."""
         return {field.name: getattr(self, field.name) for field in fields(Meaning)} | changes
 

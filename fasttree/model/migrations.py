@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+
+from fasttree.model.json_values import Record
 
 
-def _from_version_1(content: Any) -> None:
+def _from_version_1(content: Record) -> None:
     """Version 1 scored folds by errors and smoothed nothing, and a refit of its parameters still does so."""
     model, parameters = content["model"], content["parameters"]
     criterion = parameters.get("criterion", "entropy")
@@ -19,4 +20,4 @@ def _from_version_1(content: Any) -> None:
     content["scores"] = None
 
 
-MIGRATIONS: dict[int, Callable[[Any], None]] = {1: _from_version_1}
+MIGRATIONS: dict[int, Callable[[Record], None]] = {1: _from_version_1}

@@ -20,6 +20,7 @@ from fasttree.model.model import TreeModel
 from fasttree.model.ragged import owners_of, starts_of, take_runs
 
 _ROWS_WORTH_THREADS = 16_000
+_FIRST_BLOCK = 256
 _ROWS_PER_TASK = 1 << 15
 _CELLS_AT_ONCE = 1 << 22
 _NO_ROWS = np.empty(0, np.intp)
@@ -95,19 +96,31 @@ class Predictor:
     def paths(self, columns: Columns, only_ends: bool = False, rows: np.ndarray | None = None) -> Paths:
         """Every node that each row, or each of `rows`, visits or ends at, parents first."""
         rows = np.arange(columns.n_rows) if rows is None else rows
-        leaves = np.empty(len(rows), np.intp)
-        if not self._walker.find_leaves(_cells_of(columns), rows, leaves):  # every row ends whole in a leaf
-            tree = self.model.tree
-            starts = starts_of(np.ones(len(rows), np.int64) if only_ends else tree.depth[leaves] + 1)
-            return Paths(starts, last_ancestors(tree.parent, leaves, starts), np.ones(starts[-1]))
-        batches = [Paths(np.zeros(1, np.int64), np.empty(0, np.int32), np.empty(0))]
-        traced = self._trace(_cells_of(columns), rows, only_ends, _CELLS_AT_ONCE)
-        batches += [paths for _, paths in traced]
+        tree, cells = self.model.tree, cells_of(columns)
+        leaves = self._leading_leaves(cells, rows)
+        starts = starts_of(np.ones(len(leaves), np.int64) if only_ends else tree.depth[leaves] + 1)
+        batches = [Paths(starts, last_ancestors(tree.parent, leaves, starts), np.ones(starts[-1]))]
+        if len(leaves) == len(rows):
+            return batches[0]
+        batches += [paths for _, paths in self._trace(cells, rows[len(leaves) :], only_ends, _CELLS_AT_ONCE)]
         return Paths(
             starts_of(np.concatenate([np.diff(batch.starts) for batch in batches])),
             np.concatenate([batch.nodes for batch in batches]),
             np.concatenate([batch.shares for batch in batches]),
         )
+
+    def _leading_leaves(self, cells: Cells, rows: np.ndarray) -> np.ndarray:
+        """The leaves of the first rows, up to the block in which a row has no single leaf.
+
+        Finding leaves is quicker than tracing. The blocks grow, so that they are few and little is wasted.
+        """
+        leaves, n_done = np.empty(len(rows), np.intp), 0
+        while n_done < len(rows):
+            block = slice(n_done, 4 * n_done + _FIRST_BLOCK)
+            if self._walker.find_leaves(cells, rows[block], leaves[block]):
+                break
+            n_done = block.stop
+        return leaves[:n_done]
 
     @cached_property
     def _walker(self) -> Walker:
@@ -140,7 +153,10 @@ class Predictor:
         return tree.class_shares(nodes % tree.n_nodes)
 
     def mix_classes(self, ends: Paths) -> np.ndarray:
-        """Each row's class shares. Unsmoothed leaves are read as stored, as a row may end in them all."""
+        """Each row's class shares.
+
+        A divided row may end in every leaf, so without smoothing only the classes that they store are read.
+        """
         tree = self.model.tree
         if tree.smoothing:
             return np.add.reduceat(self._class_shares(ends.nodes) * ends.shares[:, None], ends.starts[:-1])
@@ -162,7 +178,7 @@ class Predictor:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each row's leaf, or its leaf's entry in `by_node`; and the rows that have no single leaf."""
         n_rows, walker = columns.n_rows, self._walker
-        table = columns if isinstance(columns, SparseRows) else _cells_of(columns)
+        table = columns if isinstance(columns, SparseRows) else cells_of(columns)
         found = (
             np.empty(n_rows, np.intp)
             if by_node is None
@@ -195,7 +211,7 @@ class Predictor:
             return ()
         columns = conform(columns.matrix, self.model.schema) if isinstance(columns, SparseRows) else columns
         return self._trace(
-            _cells_of(columns), rows, True, _CELLS_AT_ONCE // 4 // max(1, self.model.tree.n_classes)
+            cells_of(columns), rows, True, _CELLS_AT_ONCE // 4 // max(1, self.model.tree.n_classes)
         )
 
     def _trace(
@@ -208,7 +224,7 @@ class Predictor:
             rows = rows[n_done:]
 
 
-def _cells_of(columns: Columns) -> Cells:
+def cells_of(columns: Columns) -> Cells:
     return Cells(columns.cells, columns.schema.kinds, columns.n_rows)
 
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
 from fasttree.data.schema import NUMBER, ColumnType, Kind, Schema
 from fasttree.model.json_values import (
+    Record,
     decode_array,
     decode_number,
     decode_typed,
@@ -16,25 +17,33 @@ from fasttree.model.json_values import (
     encode_typed,
 )
 from fasttree.model.meaning import Meaning
-from fasttree.model.model import TreeModel
+from fasttree.model.model import Model, TreeModel
+from fasttree.model.rule_set import RULE_ARRAYS, RuleSet
 from fasttree.model.splits import SPLIT_ARRAYS, Splits
 from fasttree.model.tree import TREE_ARRAYS, Tree
 from fasttree.model.validation import require, validated
+from fasttree.model.voting import VotingModel
 
 _PLAIN_FIELDS = ("target_name", "criterion", "positive", "threshold")
 
 
-def encode_model(model: TreeModel) -> dict[str, Any]:
-    return encode_meaning(model) | {"tree": encode_tree(model.tree)}
+def encode_model(model: Model) -> Record:
+    trees = [encode_tree(member.tree) for member in model.trees]
+    if not model.is_vote:
+        return encode_meaning(model) | {"tree": trees[0]}
+    return encode_meaning(model) | {"trees": trees, "rule_sets": list(map(_encode_rules, model.rule_sets))}
 
 
-def decode_model(record: Any) -> TreeModel:
+def decode_model(record: Record) -> Model:
     meaning = decode_meaning(record)
-    tree = decode_tree(record["tree"], 0 if meaning["classes"] is None else len(meaning["classes"]))
-    return validated(TreeModel(tree, **meaning))
+    n_classes = 0 if meaning["classes"] is None else len(meaning["classes"])
+    if "tree" in record:
+        return validated(TreeModel(decode_tree(record["tree"], n_classes), **meaning))
+    trees = [decode_tree(tree, n_classes) for tree in record["trees"]]
+    return validated(VotingModel((*trees, *map(_decode_rules, record["rule_sets"])), **meaning))
 
 
-def encode_meaning(model: Meaning) -> dict[str, Any]:
+def encode_meaning(model: Meaning) -> Record:
     return {name: getattr(model, name) for name in _PLAIN_FIELDS} | {
         "columns": encode_schema(model.schema),
         "classes": None if model.classes is None else encode_typed(model.classes),
@@ -43,7 +52,7 @@ def encode_meaning(model: Meaning) -> dict[str, Any]:
     }
 
 
-def decode_meaning(record: Any) -> dict[str, Any]:
+def decode_meaning(record: Record) -> Record:
     """The fields of a `Meaning`."""
     classes = None if record["classes"] is None else decode_typed(record["classes"], "classes")
     n_classes, costs = 0 if classes is None else len(classes), _decode_optional(record, "costs", "float64")
@@ -55,7 +64,7 @@ def decode_meaning(record: Any) -> dict[str, Any]:
     }
 
 
-def encode_tree(tree: Tree) -> dict[str, Any]:
+def encode_tree(tree: Tree) -> Record:
     return encode_arrays(tree, TREE_ARRAYS) | {
         "splits": encode_arrays(tree.splits, SPLIT_ARRAYS),
         "surrogates": encode_arrays(tree.surrogates, SPLIT_ARRAYS),
@@ -64,7 +73,7 @@ def encode_tree(tree: Tree) -> dict[str, Any]:
     }
 
 
-def decode_tree(record: Any, n_classes: int) -> Tree:
+def decode_tree(record: Record, n_classes: int) -> Tree:
     return Tree(
         splits=Splits(**decode_arrays(record["splits"], SPLIT_ARRAYS)),
         surrogates=Splits(**decode_arrays(record["surrogates"], SPLIT_ARRAYS)),
@@ -75,30 +84,45 @@ def decode_tree(record: Any, n_classes: int) -> Tree:
     )
 
 
-def _encode_optional(array: np.ndarray | None) -> list[Any] | None:
+def _encode_rules(rules: RuleSet) -> Record:
+    return encode_arrays(rules, RULE_ARRAYS) | {
+        "conditions": encode_arrays(rules.conditions, SPLIT_ARRAYS),
+        "default": rules.default,
+    }
+
+
+def _decode_rules(record: Record) -> RuleSet:
+    return RuleSet(
+        conditions=Splits(**decode_arrays(record["conditions"], SPLIT_ARRAYS)),
+        default=record["default"],
+        **decode_arrays(record, RULE_ARRAYS),
+    )
+
+
+def _encode_optional(array: np.ndarray | None) -> list[float | str] | None:
     return None if array is None else encode_array(array.ravel())
 
 
-def _decode_optional(record: Any, name: str, dtype: str) -> np.ndarray | None:
+def _decode_optional(record: Record, name: str, dtype: str) -> np.ndarray | None:
     return None if record[name] is None else decode_array(record[name], dtype, name)
 
 
-def encode_schema(schema: Schema) -> dict[str, Any]:
+def encode_schema(schema: Schema) -> Record:
     record = {"names": schema.names, "types": list(map(_encode_type, schema.types))}
     return record if schema.numbering is None else {**record, "numbering": schema.numbering}
 
 
-def decode_schema(record: Any) -> Schema:
+def decode_schema(record: Record) -> Schema:
     names, types = record["names"], record["types"]
     require(isinstance(types, list) and isinstance(names, list | None), "the columns")
     numbering = tuple(record["numbering"]) if "numbering" in record else None
     return Schema(tuple(map(_decode_type, types)), None if names is None else tuple(names), numbering)
 
 
-def _encode_type(column_type: ColumnType) -> str | dict[str, Any]:
+def _encode_type(column_type: ColumnType) -> str | Record:
     if column_type.kind == Kind.NUMBER:
         return "number"
-    record: dict[str, Any] = {"kind": column_type.kind.name.lower()}
+    record: Record = {"kind": column_type.kind.name.lower()}
     if column_type.unit:
         record["unit"] = column_type.unit
     if column_type.categories and isinstance(column_type.categories[0], str):
@@ -108,16 +132,17 @@ def _encode_type(column_type: ColumnType) -> str | dict[str, Any]:
     return record
 
 
-def _decode_type(record: Any) -> ColumnType:
-    if record == "number":
+def _decode_type(record: str | Record) -> ColumnType:
+    if isinstance(record, str):
+        require(record == "number", "the columns' kinds")
         return NUMBER
     categories = record.get("texts", []) + list(map(decode_number, record.get("numbers", [])))
     return ColumnType(Kind[record["kind"].upper()], tuple(categories), record.get("unit", ""))
 
 
-def encode_arrays(owner: Any, dtypes: dict[str, str]) -> dict[str, Any]:
+def encode_arrays(owner: Tree | Splits | RuleSet, dtypes: dict[str, str]) -> Record:
     return {name: encode_array(getattr(owner, name)) for name in dtypes}
 
 
-def decode_arrays(record: Any, dtypes: dict[str, str]) -> dict[str, Any]:
+def decode_arrays(record: Record, dtypes: dict[str, str]) -> dict[str, np.ndarray]:
     return {name: decode_array(record[name], dtype, name) for name, dtype in dtypes.items()}

@@ -3,15 +3,26 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.data.schema import BLANK_INTEGER, Columns, Kind, SparseCells
+from fasttree._kernels.core.cells import Cells
+from fasttree._kernels.predict.traverse import ColumnKeys, SplitTests
+from fasttree.data.schema import BLANK_CODE, BLANK_INTEGER, UNSEEN_CODE, Columns, Kind
 from fasttree.model.splits import Splits
 
 FULL_VOTE = 1000  # votes are whole numbers, so that they tie alike wherever they are summed
 DEFAULT_VOTE = 500  # the least confidence in the default class
+RULE_ARRAYS = {
+    "condition_start": "int64",
+    "label": "int32",
+    "vote": "int32",
+    "n_rows": "int64",
+    "weight": "float64",
+    "right_weight": "float64",
+    "class_weight": "float64",
+}
 
 
 @dataclass(frozen=True)
@@ -65,17 +76,14 @@ class ConditionReader:
 
     def __init__(self, conditions: Splits, columns: Columns) -> None:
         self.conditions, self.columns = conditions, columns
+        self._tests = SplitTests(conditions)
+        self._keys: dict[tuple[int, bool], ColumnKeys] = {}
         self._values: dict[int, np.ndarray] = {}
 
     def values(self, column: int) -> np.ndarray:
         """Codes for categories, integers for INTEGER and TIME, and otherwise doubles with NaN for a blank."""
         if column not in self._values:
-            cells, kind = self.columns.cells, self.columns.schema.types[column].kind
-            if isinstance(cells, SparseCells):
-                values, stored = np.zeros(self.columns.n_rows), slice(*cells.starts[column : column + 2])
-                values[cells.rows[stored]] = cells.values[stored]
-            else:
-                values = cells[:, column] if isinstance(cells, np.ndarray) else cells[column]
+            values, kind = self.columns.column(column), self.columns.schema.types[column].kind
             if kind == Kind.ORDERED:
                 values = np.where(values < 0, np.nan, values)
             self._values[column] = np.ascontiguousarray(values, np.float64 if kind == Kind.NUMBER else None)
@@ -87,26 +95,38 @@ class ConditionReader:
             return values >= 0
         return ~np.isnan(values) if values.dtype.kind == "f" else values != BLANK_INTEGER
 
-    def threshold(self, index: int) -> Any:
+    def threshold(self, index: int) -> np.float64 | np.int64:
         is_double = self.values(int(self.conditions.column[index])).dtype.kind == "f"
         return (self.conditions.threshold if is_double else self.conditions.integer_threshold)[index]
 
-    def passes(self, index: int, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
-        conditions = self.conditions
-        column = int(conditions.column[index])
-        values, column_type = self.values(column)[rows], self.columns.schema.types[column]
-        if column_type.kind == Kind.CATEGORY:
-            is_listed = np.zeros(len(column_type.categories) + 2, bool)  # the last two for negative codes
-            is_listed[conditions.category_code[slice(*conditions.category_start[index : index + 2])]] = True
-            return is_listed.take(values)
-        if conditions.flipped[index]:
-            return values > self.threshold(index)
-        passes = values <= self.threshold(index)
-        return passes if values.dtype.kind == "f" else passes & (values != BLANK_INTEGER)
+    def passes(self, index: int, rows: np.ndarray | None = None) -> np.ndarray:
+        """Whether each of `rows`, by default every row, meets a condition."""
+        column = self.conditions.column.item(index)
+        column_type, n_rows = (
+            self.columns.schema.types[column],
+            self.columns.n_rows if rows is None else len(rows),
+        )
+        if column_type.kind == Kind.CATEGORY and len(column_type.categories) < n_rows:
+            by_code = self._tests.takes_first_branch(index, self._keys_of(column, by_code=True))
+            return by_code.take(self.values(column) if rows is None else self.values(column)[rows])
+        rows = None if rows is None else np.ascontiguousarray(rows, np.intp)
+        return self._tests.takes_first_branch(index, self._keys_of(column, by_code=False), rows)
 
     def rows_meeting(self, indices: range) -> np.ndarray:
+        """The rows that meet all of these conditions."""
         rows = self.passes(indices[0]).nonzero()[0]
         for index in indices[1:]:
             if len(rows):
-                rows = rows[self.passes(index, rows)]
+                rows = rows.compress(self.passes(index, rows))
         return rows
+
+    def _keys_of(self, column: int, by_code: bool) -> ColumnKeys:
+        """The column's cells, or each of its codes once, so that no category is tested twice."""
+        if (column, by_code) not in self._keys:
+            column_type = self.columns.schema.types[column]
+            if by_code:  # the negative codes come last, where they index
+                cells = np.r_[: len(column_type.categories), UNSEEN_CODE, BLANK_CODE].astype(np.int32)
+            else:
+                cells = self.columns.column(column)
+            self._keys[column, by_code] = ColumnKeys(Cells((cells,), bytes([column_type.kind]), len(cells)))
+        return self._keys[column, by_code]

@@ -121,7 +121,7 @@ class Tree:
         return self if smoothing == self.smoothing else replace(self, smoothing=float(smoothing))
 
     def lineage(self, nodes: np.ndarray) -> Lineage:
-        if self.directions is not None:  # fences need the siblings too
+        if self.directions is not None:  # a monotone bound depends on siblings too, so every node is needed
             directions = np.where(self.splits.column >= 0, self.directions[self.splits.column.clip(0)], 0)
             return Lineage(np.arange(self.n_nodes), self.parent, directions)
         kept = mark_ancestors(self.parent, nodes.astype(np.intp, copy=False))

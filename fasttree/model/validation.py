@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,31 +11,35 @@ from fasttree.data.limits import LARGEST, MAX_CLASS_CELLS, MAX_CLASSES, MAX_COLU
 from fasttree.data.memory.vectors import CODED_KINDS, TIME_UNITS
 from fasttree.data.schema import ColumnType, Kind, Schema
 from fasttree.model.meaning import Meaning
-from fasttree.model.model import TreeModel
+from fasttree.model.model import Model
 from fasttree.model.ragged import owners_of
+from fasttree.model.rule_set import FULL_VOTE, RULE_ARRAYS, RuleSet
 from fasttree.model.splits import NO_COLUMN, OBLIQUE, SPLIT_ARRAYS, Splits
 from fasttree.model.tree import SHARED, TREE_ARRAYS, Tree
 
 TIME_TYPES = [f"{scale}[{unit}]" for scale in ("datetime64", "timedelta64") for unit in TIME_UNITS]
 
 
-def require(condition: Any, what: str) -> None:
+def require(condition: bool | np.bool_ | np.ndarray | Sequence[bool], what: str) -> None:
     if not np.all(condition):
         raise ValueError(f"{what} are not valid")
 
 
-def without_caches(model: TreeModel) -> TreeModel:
-    return replace(model, tree=replace(model.tree), schema=replace(model.schema))
-
-
-def validated(model: TreeModel) -> TreeModel:
+def validated(model: Model) -> Model:
     """The model, with nothing kept that was derived from it, or a ValueError that names the faulty part."""
-    model = without_caches(model)
+    model = model.without_caches()
     check_meaning(model)
     n_classes = 0 if model.classes is None else len(model.classes)
-    require(isinstance(model.tree.n_classes, int | np.integer), "the classes")
-    require(model.tree.n_classes == n_classes, "the classes")
-    check_tree(model.tree, model.schema)
+    require(n_classes > 0 or not model.is_vote, "the classes")
+    kinds = {type(member) for member in model.members}
+    require(kinds == {Tree} or (kinds == {RuleSet} and model.is_vote), "the members")
+    for member in model.members:
+        if isinstance(member, RuleSet):
+            _check_rules(member, model.schema, n_classes)
+        else:
+            require(isinstance(member.n_classes, int | np.integer), "the classes")
+            require(member.n_classes == n_classes, "the classes")
+            check_tree(member, model.schema)
     return model
 
 
@@ -121,6 +124,28 @@ def check_tree(tree: Tree, schema: Schema) -> None:
         require(tree.n_classes == 2 and n_children.max() <= 2, "the constraints")
 
 
+def _check_rules(rules: RuleSet, schema: Schema, n_classes: int) -> None:
+    check_arrays(rules, RULE_ARRAYS)
+    conditions = rules.conditions
+    groups = check_splits(conditions, np.full(len(conditions), 2), schema)
+    require((conditions.column >= 0) & ~(groups & conditions.flipped), "the conditions")
+    require(groups | (conditions.threshold < np.inf), "the conditions")
+    require(conditions.category_branch == 0, "the conditions")
+    require(
+        check_runs(rules.condition_start, len(rules), "the conditions", conditions.column) > 0, "the rules"
+    )
+    per_rule = rules.vote, rules.n_rows, rules.weight, rules.right_weight
+    require([len(array) == len(rules) for array in per_rule], "the arrays' lengths")
+    require(type(rules.default) is int and 0 <= rules.default < n_classes, "the rules' classes")
+    require(
+        within(rules.label, 0, n_classes - 1) and len(rules.class_weight) == n_classes, "the rules' classes"
+    )
+    require(within(rules.vote, 1, FULL_VOTE) and within(rules.n_rows, 0, MAX_ROWS), "the rules' votes")
+    weights = rules.weight, rules.right_weight, rules.class_weight
+    require([within(array, 0, 2 * LARGEST) for array in weights], "the rules' weights")
+    require(rules.weight > 0, "the rules' weights")
+
+
 def _check_column_type(column_type: ColumnType) -> None:
     kind, categories = column_type.kind, column_type.categories
     require(isinstance(kind, Kind), "the columns' kinds")
@@ -176,7 +201,7 @@ def check_splits(splits: Splits, n_branches: np.ndarray, schema: Schema) -> np.n
     return groups
 
 
-def check_arrays(owner: Any, dtypes: dict[str, str]) -> None:
+def check_arrays(owner: Tree | Splits | RuleSet, dtypes: dict[str, str]) -> None:
     for name, dtype in dtypes.items():
         array = getattr(owner, name)
         is_vector = isinstance(array, np.ndarray) and array.ndim == 1 and array.flags.c_contiguous

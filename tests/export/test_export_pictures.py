@@ -2,16 +2,18 @@
 
 import itertools
 import shutil
+import sys
 from dataclasses import replace
+from functools import partial
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
 from fasttree.data.schema import ColumnType, Kind, Schema
-from fasttree.export.dot import to_dot
 from fasttree.export.html import MAX_RULES, to_html
-from fasttree.export.picture import plot, to_png, to_svg
+from fasttree.export.pictures.dot import to_dot
+from fasttree.export.pictures.picture import plot, to_png, to_svg
 from tests.oracles.databases import run_program
 from tests.oracles.random_trees import AWKWARD, SCRIPT, Node, Split, build_model, random_root, staircase_root
 
@@ -77,13 +79,51 @@ def test_classes_beyond_the_colours_share_one():
     assert texts(to_svg(model))[:8] == [*"defghij", "3 other classes"]
 
 
-def test_png_draws_chinese_without_system_fonts(monkeypatch):
+def keep_only_fonts(monkeypatch, *families):
     import resvg_py
 
-    render = resvg_py.svg_to_bytes
-    monkeypatch.setattr(resvg_py, "svg_to_bytes", lambda **options: render(**options, skip_system_fonts=True))
+    paths = [
+        run_program(["fc-match", "--format=%{file}", family], capture_output=True, text=True).stdout
+        for family in families
+    ]
+    render = partial(resvg_py.svg_to_bytes, skip_system_fonts=True, font_files=paths)
+    monkeypatch.setattr(resvg_py, "svg_to_bytes", render)
+
+
+def test_png_draws_chinese_in_the_systems_font():
     # Absent glyphs would be drawn alike, as boxes or as nothing.
     assert to_png(fan(("青绿", "乌黑"))) != to_png(fan(("浅白", "蜷缩")))
+
+
+def test_png_needs_only_a_font_that_has_its_labels(monkeypatch):
+    keep_only_fonts(monkeypatch, "DejaVu Sans")
+    assert to_png(fan(("né", "да"), "x", ("a", "b"))) != to_png(fan(("nè", "ад"), "x", ("a", "b")))
+
+
+@pytest.mark.parametrize(("families", "named"), [(["DejaVu Sans"], "draw '= 青绿'"), ([], "none was found")])
+def test_png_without_a_font_says_what_to_install(monkeypatch, tmp_path, families, named):
+    keep_only_fonts(monkeypatch, *families)
+    (path := tmp_path / "tree.png").write_text("earlier")
+    with pytest.raises(ValueError, match=f"{named}.*fonts-noto-cjk"):
+        plot(fan(("青绿", "b"), "x", ("a", "b")), path)
+    assert path.read_text() == "earlier"
+
+
+def test_png_finds_an_empty_box_wherever_it_stands_in_a_label(monkeypatch):
+    keep_only_fonts(monkeypatch, "Noto Sans CJK JP")
+    for n_letters in range(12):
+        label = "il1W.xé口□t,r"[:n_letters]
+        to_png(fan((label + "é", "b")))
+        with pytest.raises(ValueError, match="No font"):
+            to_png(fan((label + "\U00013000x", "b")))
+
+
+@pytest.mark.parametrize("module", ["resvg_py", "PIL"])
+def test_png_without_its_extra_says_what_to_install(monkeypatch, tmp_path, module):
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(ValueError, match=r"pip install 'fasttree\[png\]'"):
+        plot(fan(("a", "b")), tmp_path / "tree.png")
+    plot(fan(("a", "b")), tmp_path / "tree.svg")
 
 
 def test_plot_picks_the_format_by_the_suffix(tmp_path):

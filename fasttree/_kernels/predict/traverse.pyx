@@ -65,8 +65,34 @@ ctypedef fused Cell:  # the type of every cell of the table, or Column if they d
     Column
 
 
+cdef inline uint64_t tested_key(const Column* column, Py_ssize_t row) noexcept nogil:
+    """A cell's key. A category that training never saw has one that no split lists."""
+    if column.kind == CATEGORY and code_at(column, row) != -1:
+        return number_key(code_at(column, row))
+    return key_at(column, row)
+
+
+@cython.final
+cdef class ColumnKeys:
+    """The keys of a table's first column, read once for the many splits that test it."""
+
+    cdef Cells cells
+    cdef uint64_t[::1] keys
+
+    def __cinit__(self, Cells cells not None):
+        self.cells, self.keys = cells, np.empty(cells.n_rows, np.uint64)
+        cdef Column column = cells.columns[0]
+        cdef uint64_t[::1] keys = self.keys
+        cdef Py_ssize_t row
+        with nogil:
+            for row in range(keys.shape[0]):
+                keys[row] = tested_key(&column, row)
+
+
 @cython.final
 cdef class SplitTests:
+    """A valid batch of splits, made ready to test rows."""
+
     cdef const int32_t[::1] column, category_code, category_branch, term_column
     cdef const double[::1] threshold, term_coefficient, term_fill
     cdef const int64_t[::1] integer_threshold, category_start, term_start
@@ -85,27 +111,25 @@ cdef class SplitTests:
         self.term_coefficient = splits.term_coefficient
         self.term_fill = splits.term_fill
 
-    cdef SplitRule rule_of(self, Py_ssize_t split, const Column* columns) noexcept nogil:
+    cdef SplitRule rule_of(self, Py_ssize_t split, const Column* column) noexcept nogil:
+        """`column` is the one that the split tests, or any for a weighted sum."""
         cdef int64_t first = self.category_start[split], n_categories = self.category_start[split + 1] - first
         if n_categories:
             return SplitRule(0, False, n_categories, &self.category_code[first], &self.category_branch[first], 1)
         cdef uint64_t key = number_key(self.threshold[split])
-        if self.column[split] != OBLIQUE and columns[self.column[split]].storage == EXACT_INT64:
+        if self.column[split] != OBLIQUE and column.storage == EXACT_INT64:
             key = integer_key(self.integer_threshold[split])
         return SplitRule(key, self.flipped[split], 0, NULL, NULL, 0)
 
     cdef inline uint64_t key_of(self, Py_ssize_t split, const Column* columns, Py_ssize_t row) noexcept nogil:
-        """The key of what the split tests. A category that training never saw has one that no split lists."""
+        """The key of what the split tests."""
         if self.column[split] == OBLIQUE:
             return number_key(self.weighted_sum(split, columns, row))
-        cdef const Column* column = &columns[self.column[split]]
-        if column.kind == CATEGORY and code_at(column, row) != -1:
-            return number_key(code_at(column, row))
-        return key_at(column, row)
+        return tested_key(&columns[self.column[split]], row)
 
     cdef inline int32_t test(self, Py_ssize_t split, const Column* columns, Py_ssize_t row) noexcept nogil:
         """The branch that a row takes, or BLANK, or UNLISTED."""
-        cdef SplitRule rule = self.rule_of(split, columns)
+        cdef SplitRule rule = self.rule_of(split, &columns[max(self.column[split], 0)])
         return branch_of(&rule, self.key_of(split, columns, row))
 
     cdef double weighted_sum(self, Py_ssize_t split, const Column* columns, Py_ssize_t row) noexcept nogil:
@@ -114,6 +138,29 @@ cdef class SplitTests:
             columns, row, &self.term_column[first], &self.term_coefficient[first], &self.term_fill[first],
             self.term_start[split + 1] - first,
         )
+
+    def read(self, Py_ssize_t split, Cells cells not None, Py_ssize_t row):
+        """Whether the split gives the row a branch, and its weighted sum, which is NaN if it has none."""
+        total = self.weighted_sum(split, cells.columns, row) if self.column[split] == OBLIQUE else NAN
+        return self.test(split, cells.columns, row) >= 0, total
+
+    def takes_first_branch(self, Py_ssize_t split, ColumnKeys column not None, const Py_ssize_t[::1] rows=None):
+        """A mask over `rows`, by default all of them. `column` is the one that the split tests."""
+        cdef SplitRule rule = self.rule_of(split, column.cells.columns)
+        cdef Py_ssize_t index, n_rows = column.keys.shape[0] if rows is None else rows.shape[0]
+        mask = np.empty(n_rows, bool)
+        if n_rows == 0:
+            return mask
+        cdef uint8_t[::1] marks = mask
+        cdef uint8_t* takes = &marks[0]
+        cdef const uint64_t* keys = &column.keys[0]
+        cdef const Py_ssize_t* some = NULL
+        if rows is not None:
+            some = &rows[0]
+        with nogil:
+            for index in range(n_rows):
+                takes[index] = branch_of(&rule, keys[index if some == NULL else some[index]]) == 0
+        return mask
 
 
 @cython.final
@@ -294,7 +341,7 @@ cdef class Walker:
         self, int32_t node, const Column* columns, const int32_t* rows, Py_ssize_t n_rows, int32_t* outcomes
     ) noexcept nogil:
         cdef Column column = columns[max(self.splits.column[node], 0)]
-        cdef SplitRule rule = self.splits.rule_of(node, columns)
+        cdef SplitRule rule = self.splits.rule_of(node, &column)
         cdef uint64_t key, below = 0, above = UINT64_MAX
         cdef Py_ssize_t index
         cdef int32_t branch

@@ -221,23 +221,14 @@ def _from_sparse(X: sparray) -> Source:
         np.ascontiguousarray(matrix.indices, np.int32),
         np.ascontiguousarray(matrix.data, np.float64),
     )
-    return Source(X.shape[0], X.shape[1], None, lambda index: _dense_column(cells, index, X.shape[0]), cells)
-
-
-def _dense_column(cells: SparseCells, index: int, n_rows: int) -> np.ndarray:
-    column = np.zeros(n_rows)
-    stored = slice(cells.starts[index], cells.starts[index + 1])
-    column[cells.rows[stored]] = cells.values[stored]
-    return column
+    return Source(X.shape[0], X.shape[1], None, lambda index: cells.dense_column(index, X.shape[0]), cells)
 
 
 def _from_columns(X: Columns) -> Source:
     cells, types = X.cells, X.schema.types
 
     def column(index: int) -> Vector:
-        if isinstance(cells, SparseCells):
-            return Vector(NUMBER, _dense_column(cells, index, X.n_rows))
-        return Vector(types[index], cells[index] if isinstance(cells, tuple) else cells[:, index])
+        return Vector(types[index], X.column(index))
 
     is_block = type(cells) is not tuple and not any(X.schema.kinds)
     return _source(

@@ -11,9 +11,8 @@ from fasttree.export.sql.dialects import find_dialect
 from fasttree.export.sql.row import Row
 from fasttree.export.sql.voting import vote_probability, winning_class
 from fasttree.export.sql.walk import Walk
-from fasttree.model.model import TreeModel
+from fasttree.model.model import Model, TreeModel
 from fasttree.model.tree import SHARED
-from fasttree.model.voting import Model
 
 
 def to_sql(
@@ -31,8 +30,12 @@ def to_sql(
 def _output(model: Model, row: Row, output: str, positive: int | None) -> str:
     if output == "probability":
         return _probability(model, row, model.positive if positive is None else positive)
-    if not isinstance(model, TreeModel):
+    if model.is_vote:
         return _thresholded(model, row) or winning_class(model, row)
+    return _tree_output(model.trees[0], row, output)
+
+
+def _tree_output(model: TreeModel, row: Row, output: str) -> str:
     if output == "leaf":
         return _answer(model, row, str, lambda: Walk(model, row).heaviest_end())
     if model.classes is None:
@@ -56,12 +59,11 @@ def _probability(model: Model, row: Row, label: int | None) -> str:
             f"Say which class's probability is wanted, with --positive (positive= in Python). "
             f"The classes are {model.classes.tolist()!r:.200}."
         )
-    if not isinstance(model, TreeModel):
+    if model.is_vote:
         return row.dialect.double(vote_probability(model, row, label))
-    tree = model.tree
-    return _number(
-        model, row, np.concatenate([tree.class_shares(nodes)[:, label] for nodes in tree.batches()])
-    )
+    tree = model.trees[0].tree
+    shares = np.concatenate([tree.class_shares(nodes)[:, label] for nodes in tree.batches()])
+    return _number(model.trees[0], row, shares)
 
 
 def _thresholded(model: Model, row: Row) -> str | None:

@@ -29,7 +29,7 @@ _AS_TEXT = "Load the column as text."
 _TIME_SHAPES = {"M": "____-__-__%", "m": "%_:__%"}
 
 
-def read_category(cell: Cell, categories: Sequence[Any]) -> tuple[str, list[list[str]]]:
+def read_category(cell: Cell, categories: Sequence[str | float]) -> tuple[str, list[list[str]]]:
     """An expression for the cell, and for each category the literals that it may then equal."""
     if any(isinstance(category, str) for category in categories):
         return _Texts(cell, list(map(str, categories))).reading()

@@ -6,11 +6,11 @@ import math
 import string
 import unicodedata
 from decimal import Decimal
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
-from fasttree.export.values import plain
+from fasttree.export.values import Scalar, plain
 
 NESTED_CALLS = 12  # longer lists of replacements are applied in another way, since parsers limit nesting
 _CLOCK = "[0-9]{2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?"
@@ -41,7 +41,7 @@ class Dialect:
     def double(self, expression: str) -> str:
         return f"CAST({expression} AS DOUBLE PRECISION)"
 
-    def literal(self, value: Any) -> str:
+    def literal(self, value: Scalar | np.generic) -> str:
         value = plain(value)
         if isinstance(value, bool):
             return "TRUE" if value else "FALSE"
@@ -292,7 +292,7 @@ class Postgres(Dialect):
         "zoned": "pg_typeof({}) = 'timestamptz'::regtype",
     }
 
-    def literal(self, value: Any) -> str:
+    def literal(self, value: Scalar | np.generic) -> str:
         literal = super().literal(value)
         return self.double(literal) if isinstance(plain(value), float) else literal  # or it is a NUMERIC
 

@@ -7,11 +7,13 @@ from collections.abc import Iterator
 from fasttree.export.sql.branches import chain, split_test
 from fasttree.export.sql.row import Row
 from fasttree.export.sql.walk import Walk, lookup
+from fasttree.model.model import Model
 from fasttree.model.rule_set import DEFAULT_VOTE, FULL_VOTE
-from fasttree.model.voting import LEAST_LEAD, VotingModel
+from fasttree.model.voting import LEAST_LEAD, node_votes
 
 
-def winning_class(model: VotingModel, row: Row) -> str:
+def winning_class(model: Model, row: Row) -> str:
+    assert model.classes is not None
     labels = [row.dialect.literal(label) for label in model.classes]
     if model.trees:
         return _Forest(model, row).best_class(labels)
@@ -23,7 +25,7 @@ def winning_class(model: VotingModel, row: Row) -> str:
     return _count_rules(model, row, f"CASE {ft}class {arms} END", ending)
 
 
-def vote_probability(model: VotingModel, row: Row, label: int) -> str:
+def vote_probability(model: Model, row: Row, label: int) -> str:
     """As `VotingPredictor.probabilities`."""
     if model.trees:
         return _Forest(model, row).share_of(label)
@@ -36,11 +38,11 @@ def vote_probability(model: VotingModel, row: Row, label: int) -> str:
 
     if len(model.rule_sets) > 1:
         return _count_rules(model, row, share(f"{ft}best"), f"WHERE {ft}place = 1")
-    chance = 1 / len(model.classes)
+    chance = 1 / len(model.class_weights)
     confidence = dialect.double(f"max(CASE WHEN {ft}place = 1 THEN {ft}best END)")
     lead = f"({confidence} / {FULL_VOTE} - {dialect.number(chance)}) / {dialect.number(1 - chance or 1.0)}"
     lead = f"CASE WHEN {lead} > {LEAST_LEAD} THEN {lead} ELSE {dialect.number(LEAST_LEAD)} END"
-    # The totals are doubled, and the default's is odd. The answer gets half a vote to settle a tie.
+    # `_count_rules` doubles the votes and adds 1 to the default class. That 1 moves to the winning class.
     votes = f"{ft}total - {ft}total % 2 + CASE WHEN {ft}place = 1 THEN 1 ELSE 0 END"
     return _count_rules(
         model,
@@ -53,12 +55,12 @@ def vote_probability(model: VotingModel, row: Row, label: int) -> str:
 class _Forest(Walk):
     """One walk down all the trees, from a node 0 that leads to each root."""
 
-    def __init__(self, model: VotingModel, row: Row) -> None:
+    def __init__(self, model: Model, row: Row) -> None:
         self.dialect, self.prefix, self.steps, self.ends = row.dialect, row.prefix, [], {}
         self._votes: dict[int, tuple[int, float]] = {}
         first = 1
-        for member, votes in zip(model.trees, model.node_votes, strict=True):
-            walk = Walk(member, row)
+        for member in model.trees:
+            walk, votes = Walk(member, row), node_votes(member)
             self.steps.append((0, first, "1"))
             self.steps += [(first + node, first + child, share) for node, child, share in walk.steps]
             for end, node in walk.ends.items():
@@ -81,7 +83,7 @@ class _Forest(Walk):
             yield f"({end}, {label}, {self.dialect.number(vote)})"
 
 
-def _count_rules(model: VotingModel, row: Row, selected: str, ending: str) -> str:
+def _count_rules(model: Model, row: Row, selected: str, ending: str) -> str:
     """A query over each member's classes, with their `total` vote, `best` confidence and `place`.
 
     The default class is a rule that every row meets, with no vote but the power to settle a tie.

@@ -26,7 +26,9 @@ class Walk:
         self.prefix = row.prefix
         tree = model.tree
         self.steps: list[tuple[int, int, str]] = []  # from a node, to a node, with what share
-        self.ends = {leaf: leaf for leaf in np.flatnonzero(tree.is_leaf).tolist()}  # and whose answer it is
+        self.ends = {
+            leaf: leaf for leaf in np.flatnonzero(tree.is_leaf).tolist()
+        }  # each end's answering node
         for node in np.flatnonzero(~tree.is_leaf).tolist():
             outcomes = node_outcomes(model, row, node)
             children = slice(tree.first_child[node], tree.first_child[node] + tree.n_children[node])

@@ -11,8 +11,8 @@ import numpy as np
 from fasttree.data.schema import Target
 from fasttree.learning.c50.tree import C50Tree
 from fasttree.learning.settings import Learned, Settings
+from fasttree.model.model import Member
 from fasttree.model.tree import Tree
-from fasttree.model.voting import Member
 
 LEAST_FACTOR = 0.001
 FEW_ERRORS = 0.1

@@ -119,7 +119,7 @@ class _Drafter:
         shortener = Shortener(self.classes[rows], self.weights[rows], self.class_weights, PRICE)
         self.bits[above] = [self.prices.of(node) for node in above]
         fixed = len(above), self.bits[above].sum()
-        selection = slice(None) if len(rows) == len(self.classes) else rows
+        selection = None if len(rows) == len(self.classes) else rows
         passes = np.zeros((16, (len(rows) + 63) // 64), np.uint64)
         path = np.zeros(16, np.intp)
         pending = [(node, 0) for node in tops]

@@ -9,14 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from fasttree.data.output import atomic_output
-from fasttree.export import svg
-from fasttree.export.outline import Box
-from fasttree.export.sketch import sketch
+from fasttree.export.pictures import svg
+from fasttree.export.pictures.outline import Box
+from fasttree.export.pictures.sketch import sketch
 from fasttree.export.values import word_value
-from fasttree.model.voting import Model
+from fasttree.model.model import Model
 
 DEFAULT_LEAVES = 16
-MAX_PIXELS = 50_000_000
 MARGIN, GAP, PADDING, STEM = 20, 12, 10, 14
 TITLE_SIZE, SMALL_SIZE, TITLE_LINE, SMALL_LINE, BAR = 14, 11.5, 18, 15, 6
 
@@ -39,14 +38,9 @@ def to_svg(model: Model, max_leaves: int | None = DEFAULT_LEAVES) -> str:
 
 
 def to_png(model: Model, max_leaves: int | None = DEFAULT_LEAVES) -> bytes:
-    import resvg_py
-    from noto_cjk_sans_jp_regular import FONT_PATH
+    from fasttree.export.pictures.png import render
 
-    picture, area = _draw(model, max_leaves)
-    if area > MAX_PIXELS:
-        raise ValueError("The picture is too large for PNG. Lower max_leaves, or write SVG.")
-    zoom = 2 if 4 * area <= MAX_PIXELS else 1
-    return bytes(resvg_py.svg_to_bytes(svg_string=picture, zoom=zoom, font_files=[str(FONT_PATH)]))
+    return render(*_draw(model, max_leaves))
 
 
 @dataclass

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from fasttree.export.sketch import sketch
-from fasttree.export.svg import LINE
+from fasttree.export.pictures.sketch import sketch
+from fasttree.export.pictures.svg import LINE
 from fasttree.export.values import word_share
-from fasttree.model.voting import Model
+from fasttree.model.model import Model
 
 # Graphviz reads entities in a label, so an ampersand must be written as one.
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})

@@ -8,7 +8,7 @@ import numpy as np
 
 from fasttree.export.answers import Answers, threshold_notes, word_rows
 from fasttree.export.conditions import blank_notes
-from fasttree.export.outline import (
+from fasttree.export.pictures.outline import (
     Box,
     Palette,
     check_max_leaves,
@@ -18,10 +18,9 @@ from fasttree.export.outline import (
     pale_colour,
 )
 from fasttree.export.values import word_count, word_value
-from fasttree.export.voting import listed_rules, voting_notes, word_members, word_size
-from fasttree.model.model import TreeModel
+from fasttree.export.words import listed_rules, voting_notes, word_members, word_size
+from fasttree.model.model import Model, TreeModel
 from fasttree.model.rule_set import RuleSet
-from fasttree.model.voting import Model, VotingModel
 
 MOST_MEMBERS = 4  # side by side, in a picture of limited size
 
@@ -34,19 +33,23 @@ class Sketch(NamedTuple):
 
 def sketch(model: Model, max_leaves: int | None) -> Sketch:
     """The heaviest part of the model, with at most about `max_leaves` boxes that have no children."""
-    if isinstance(model, TreeModel):
-        answers = Answers(model)
-        palette = Palette(answers)
-        boxes = outline(answers, palette, max_leaves)
-        notes = fold_note(model, boxes) + blank_notes(model) + threshold_notes(model)
-        if model.classes is not None and model.positive is not None and len(boxes) > 1:
-            notes.append(
-                f"The darker a box, the higher its rate of {word_value(model.classes[model.positive])}."
-            )
-        if len(model.tree.splits.term_column):
-            notes.append("≈ marks a rounded number. The tree as text has every digit.")
-        return Sketch(boxes, palette.legend, notes)
+    return _sketch_vote(model, max_leaves) if model.is_vote else _sketch_tree(model.trees[0], max_leaves)
 
+
+def _sketch_tree(model: TreeModel, max_leaves: int | None) -> Sketch:
+    answers = Answers(model)
+    palette = Palette(answers)
+    boxes = outline(answers, palette, max_leaves)
+    notes = fold_note(model, boxes) + blank_notes(model) + threshold_notes(model)
+    if model.classes is not None and model.positive is not None and len(boxes) > 1:
+        notes.append(f"The darker a box, the higher its rate of {word_value(model.classes[model.positive])}.")
+    if len(model.tree.splits.term_column):
+        notes.append("≈ marks a rounded number. The tree as text has every digit.")
+    return Sketch(boxes, palette.legend, notes)
+
+
+def _sketch_vote(model: Model, max_leaves: int | None) -> Sketch:
+    assert model.classes is not None
     check_max_leaves(max_leaves)
     colours, legend = class_colours(model.classes, model.class_weights)
     n_members = len(model.members)
@@ -60,7 +63,7 @@ def sketch(model: Model, max_leaves: int | None) -> Sketch:
         palette.colours = colours
         members.append(outline(answers, palette, room))
     boxes = [box for member in members for box in member]
-    if len(model.rule_sets) != 1:
+    if model.has_trials:
         for trial, member in enumerate(members, 1):
             member[0].branch = f"trial {trial}"
         rest = [Box("others", word_count(n_members - n_shown, "trial"), [], folded=True)] * (
@@ -72,7 +75,7 @@ def sketch(model: Model, max_leaves: int | None) -> Sketch:
     return Sketch(boxes, legend, voting_notes(model) + folded)
 
 
-def _rule_boxes(model: VotingModel, rules: RuleSet, colours: dict[int, str], room: int | None) -> list[Box]:
+def _rule_boxes(model: Model, rules: RuleSet, colours: dict[int, str], room: int | None) -> list[Box]:
     listed = listed_rules(model, rules)
     n_shown = len(rules) if room is None or len(rules) <= room else room - 1
     children = [

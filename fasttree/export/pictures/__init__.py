@@ -1,0 +1,1 @@
+"""A model drawn as boxes and branches: SVG, PNG and DOT."""
