@@ -102,8 +102,8 @@ class ClusterSource:
         yield ClusterShards(self)
         self.call_all("finish")
 
-    def ends(self, tree: Tree, rows: np.ndarray) -> Paths:
-        found, places = self._ask_parts(find_ends, tree, rows)
+    def ends(self, tree: Tree, rows: np.ndarray, blank_column: int | None = None) -> Paths:
+        found, places = self._ask_parts(find_ends, tree, rows, blank_column=blank_column)
         starts, items = take_runs(starts_of(np.concatenate([np.diff(each.starts) for each in found])), places)
         nodes = np.concatenate([each.nodes for each in found])
         return Paths(starts, nodes[items], np.concatenate([each.shares for each in found])[items])
@@ -138,7 +138,12 @@ class ClusterSource:
         return outcomes, below, above
 
     def _ask_parts(
-        self, function: Callable[..., Result], tree: Tree, rows: np.ndarray, *by_row: np.ndarray
+        self,
+        function: Callable[..., Result],
+        tree: Tree,
+        rows: np.ndarray,
+        *by_row: np.ndarray,
+        **shared: object,
     ) -> tuple[list[Result], np.ndarray]:
         """Each partition's answer for its own rows, and each row's place in those answers, end to end."""
         table, order = self._table, np.argsort(rows, kind="stable")
@@ -146,7 +151,7 @@ class ClusterSource:
         own_rows = (rows[order] - table.starts[owners_of(edges)]).astype(np.int32)
         runs = [np.split(each, edges[1:-1]) for each in (own_rows, *(values[order] for values in by_row))]
         found = self._cluster.ask(
-            function, table.parts, table.checksums, *runs, model=TreeModel(tree, schema=self.schema)
+            function, table.parts, table.checksums, *runs, model=TreeModel(tree, schema=self.schema), **shared
         )
         return found, np.argsort(order, kind="stable")
 

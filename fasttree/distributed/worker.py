@@ -34,8 +34,10 @@ def hash_part(part: Part, checksum: int, schema: Schema, n_parts: int) -> np.nda
     return LocalSource(part.read(checksum, schema, range(len(schema.types)))).hash_rows(n_parts)
 
 
-def find_ends(part: Part, checksum: int, rows: np.ndarray, model: TreeModel) -> Paths:
-    return _source_of(part, checksum, model).ends(model.tree, rows.astype(np.intp))
+def find_ends(
+    part: Part, checksum: int, rows: np.ndarray, model: TreeModel, blank_column: int | None
+) -> Paths:
+    return _source_of(part, checksum, model).ends(model.tree, rows.astype(np.intp), blank_column)
 
 
 def find_outcomes(

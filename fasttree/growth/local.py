@@ -60,8 +60,9 @@ class LocalSource:
             n_at_once = 1
         return LocalSource(self.table, self.n_threads // n_at_once), n_at_once
 
-    def ends(self, tree: Tree, rows: np.ndarray) -> Paths:
-        return Predictor(TreeModel(tree, schema=self.schema)).paths(self.columns, only_ends=True, rows=rows)
+    def ends(self, tree: Tree, rows: np.ndarray, blank_column: int | None = None) -> Paths:
+        predictor = Predictor(TreeModel(tree, schema=self.schema))
+        return predictor.paths(self.columns, only_ends=True, rows=rows, blank_column=blank_column)
 
     def hash_rows(self, n_parts: int) -> np.ndarray:
         n_rows = self.columns.n_rows

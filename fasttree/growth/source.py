@@ -45,8 +45,8 @@ class Source(Protocol):
     ) -> AbstractContextManager[Shards]:
         """Shards at `root`. Those in another process make their own copy of it from the other arguments."""
 
-    def ends(self, tree: Tree, rows: np.ndarray) -> Paths:
-        """The nodes at which each of some rows ends."""
+    def ends(self, tree: Tree, rows: np.ndarray, blank_column: int | None = None) -> Paths:
+        """The nodes at which each of some rows ends, with the cells of `blank_column` taken as blank."""
 
     def hash_rows(self, n_parts: int) -> np.ndarray:
         """A hash of each [part, row], with the columns dealt to at most so many parts."""

@@ -65,7 +65,7 @@ class C45Algorithm(Algorithm):
         )
         recipe = Recipe(split_options, choose, [SharedBlanks, *settings.limits.leaf_budget()])
         tree = grow(source, target, recipe, settings.progress)
-        return _collapse_idle(tree, settings.costs) if release_8 else tree
+        return _collapse_useless(tree, settings.costs) if release_8 else tree
 
     def error_pruning(self) -> ErrorPruning:
         return ErrorPruning(confidence=self.confidence, raises_subtrees=self.subtree_raising)
@@ -73,7 +73,7 @@ class C45Algorithm(Algorithm):
 
 @dataclass(frozen=True)
 class BestRatio:
-    enters_mean: np.ndarray  # by column
+    enters_mean: np.ndarray  # by column: whether its gain counts towards the mean
     slack: float  # how far below the mean a gain may be, per unit of weight
     min_ratio: float
 
@@ -89,13 +89,17 @@ class BestRatio:
 
 
 def few_categories(schema: Schema, n_rows: float) -> np.ndarray:
-    """A column with nearly a category per row gains much by chance, and would lift the mean out of reach."""
+    """Mark the columns that do not have nearly a category per row; or all, if every one does.
+
+    Such a column gains much by chance, and would lift the mean gain out of the others' reach.
+    """
     few = np.ones(len(schema.types), bool)
     for column in np.flatnonzero(np.frombuffer(schema.kinds, np.uint8) == Kind.CATEGORY):
         few[column] = len(schema.types[column].categories) < MANY_CATEGORIES * n_rows
     return few if few.any() else ~few
 
 
-def _collapse_idle(tree: Tree, costs: np.ndarray | None) -> Tree:
+def _collapse_useless(tree: Tree, costs: np.ndarray | None) -> Tree:
+    """Make a leaf of each subtree that corrects no training errors."""
     errors = node_errors(tree, costs)
     return collapse(tree, subtree_sums(tree.parent, errors * tree.is_leaf) >= errors - COLLAPSE_SLACK)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import cast
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from fasttree.learning.settings import Learned, Settings
 from fasttree.model.tree import Tree
 from fasttree.pruning.copies import find_copies
 from fasttree.pruning.cost_complexity import prune_at
-from fasttree.pruning.cross_validation import choose_judging, cross_validate
+from fasttree.pruning.cross_validation import cross_validate, resolve_selection
 from fasttree.pruning.folds import Fold, RowLinks, counted_rows, hold_out, make_folds, only_rows
 from fasttree.pruning.held_out import HeldOut
 from fasttree.pruning.validated import reduce_error, stop_early
@@ -100,11 +100,18 @@ def _prune_by_cross_validation(
             algorithm.grow(source, train, replace(settings, progress=progress)), source, target, fold.test
         )
 
-    jobs: list[Callable[[Progress], Any]] = [grow_whole, *(partial(grow_fold, fold) for fold in folds)]
+    jobs: list[Callable[[Progress], Tree | HeldOut]] = [
+        grow_whole,
+        *(partial(grow_fold, fold) for fold in folds),
+    ]
     tree, *held_out = run_together(jobs, n_at_once, settings.progress)
     n_errors = STANDARD_ERRORS[str(pruning.method)]
-    judging = choose_judging(target, pruning.cv_score, pruning.smoothing, n_errors, settings.has_row_weights)
-    return Learned(*cross_validate(tree, held_out, settings.meaning, judging))
+    selection = resolve_selection(
+        target, pruning.cv_score, pruning.smoothing, n_errors, settings.has_row_weights
+    )
+    return Learned(
+        *cross_validate(cast(Tree, tree), cast(list[HeldOut], held_out), settings.meaning, selection)
+    )
 
 
 def _prune_by_validation(

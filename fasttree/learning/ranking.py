@@ -92,7 +92,7 @@ def _branch_gini(root: Frontier, target: Target, routes: np.ndarray) -> float:
     return max(float(1 - ((table**2).sum(axis=1) / table.sum(axis=1)).sum() / table.sum()), 0.0)
 
 
-def _threshold(split: Candidates, schema: Schema) -> Any:
+def _threshold(split: Candidates, schema: Schema) -> object:
     stored = stored_splits(split, np.zeros(1, np.intp), 1, schema)
     column_type = schema.types[stored.column[0]]
     if column_type.kind == Kind.CATEGORY:

@@ -93,10 +93,21 @@ class Predictor:
             leaves[rows] = ends.nodes[_first_largest(ends.shares, ends.starts)]
         return leaves
 
-    def paths(self, columns: Columns, only_ends: bool = False, rows: np.ndarray | None = None) -> Paths:
-        """Every node that each row, or each of `rows`, visits or ends at, parents first."""
+    def paths(
+        self,
+        columns: Columns,
+        only_ends: bool = False,
+        rows: np.ndarray | None = None,
+        blank_column: int | None = None,
+    ) -> Paths:
+        """Every node that each row, or each of `rows`, visits or ends at, parents first.
+
+        The cells of `blank_column` are taken as blank.
+        """
         rows = np.arange(columns.n_rows) if rows is None else rows
         tree, cells = self.model.tree, cells_of(columns)
+        if blank_column is not None:
+            cells.blank_out(blank_column)
         leaves = self._leading_leaves(cells, rows)
         starts = starts_of(np.ones(len(leaves), np.int64) if only_ends else tree.depth[leaves] + 1)
         batches = [Paths(starts, last_ancestors(tree.parent, leaves, starts), np.ones(starts[-1]))]

@@ -13,13 +13,13 @@ import numpy as np
 
 from fasttree._kernels.core.hashing import first_equals
 
-MOST_PARTS = 16  # the columns of a wider table are judged in so many bundles
+MOST_PARTS = 16  # the columns of a wider table are judged in so many parts
 _LEAST_SHARE = 0.02  # of some class's rows; fewer copies cannot move a score
 _LEAST_PATTERNS = 5
 _MOST_DISPUTED = 0.2  # of the repeated patterns; copies agree about the target
-_FEW_PATTERNS, _MANY_REPEATS = 100, 10
+_FEW_PATTERNS, _MANY_REPEATS = 100, 10  # so few patterns, each so often, are a table of few values
 _SELDOM = 0.1  # repeats that chance would give a pattern
-_BEYOND_CHANCE = 5
+_BEYOND_CHANCE = 5  # times the repeats that chance would give
 
 
 def find_copies(

@@ -24,30 +24,34 @@ from fasttree.pruning.folds import counted_rows
 from fasttree.pruning.held_out import Benefits, HeldOut
 
 SMOOTHINGS = (0.5, 2.0, 8.0, 32.0)  # in rows of mean weight
-# Smoothing makes a needless split nearly free, so a score of the probabilities has a long flat bottom.
-NOISE = 0.1  # standard errors
+# With smoothing, a needless split hardly changes a score of the probabilities, so many sizes score almost
+# alike. Those within this many standard errors of the best count as equal, and the smallest is taken.
+NOISE = 0.1
 _RARE_SHARE = 0.1  # of the weight, below which one of two classes is rare
 _RARE_SMOOTHING = 4  # times as much
 _FEW_ROWS = 5
 
 
 @dataclass(frozen=True)
-class Judging:
+class Selection:
+    """How the folds choose among the sizes and smoothings."""
+
     score: str  # brier, log_loss or error, which for a quantity is the squared or absolute one
     smoothings: Sequence[float]  # to choose from
     n_standard_errors: float  # by which a smaller tree may be worse than the best
-    noise: float  # the least of those, for a score of the probabilities
+    noise: float  # the least such allowance, for a score of the probabilities
     weighted: bool  # the user gave weights
 
 
-def choose_judging(
+def resolve_selection(
     target: Target, score: str, smoothing: float | None, n_standard_errors: float, weighted: bool
-) -> Judging:
-    """Settle the score "auto" and the smoothing None.
+) -> Selection:
+    """Resolve the score "auto" and the smoothing None.
 
     The Brier score keeps accuracy best. But it hardly tells a risk of 1% from one of 5%, so a rare class is
-    judged by log loss. It is also smoothed more, as a few imaginary rows hold next to nothing of it; and if
-    it has only a few rows, luck may favour a tree by more.
+    judged by log loss. It is also smoothed more, because smoothing adds rows in the parent's proportions, and
+    a few of those hold almost none of a rare class. If the class has only a few rows, the scores are noisier,
+    so a larger tree must win by more.
     """
     rows, is_rare, noise = counted_rows(target), False, NOISE
     weights = np.ones(len(rows)) if target.weights is None else target.weights[rows]
@@ -60,7 +64,7 @@ def choose_judging(
         score = "log_loss" if is_rare else "brier"
     unit = float(weights.mean()) * (_RARE_SMOOTHING if is_rare else 1)
     smoothings = [unit * n_rows for n_rows in SMOOTHINGS] if smoothing is None else [smoothing]
-    return Judging(score, smoothings, n_standard_errors, noise, weighted)
+    return Selection(score, smoothings, n_standard_errors, noise, weighted)
 
 
 class Validated(NamedTuple):
@@ -96,7 +100,7 @@ def _smallest_good_tree(curves: list[Curve], n_standard_errors: float) -> tuple[
     return chosen, int(np.argmin([curve.mean[chosen] for curve in curves]))
 
 
-def cross_validate(tree: Tree, folds: list[HeldOut], meaning: Meaning, judging: Judging) -> Validated:
+def cross_validate(tree: Tree, folds: list[HeldOut], meaning: Meaning, selection: Selection) -> Validated:
     """`tree` as the folds' own trees say that it should be pruned and smoothed."""
     critical = critical_alphas(tree)
     alphas = distinct_alphas(critical)
@@ -113,13 +117,15 @@ def cross_validate(tree: Tree, folds: list[HeldOut], meaning: Meaning, judging: 
         n_rows = max(sum(len(fold.rows) for fold in folds), 1)
         return Curve(mean, np.sqrt((mean_square - mean**2).clip(0) / n_rows))
 
-    smoothing, scored = judging.smoothings[0], None
-    if judging.score != "error" or len(judging.smoothings) > 1:
-        score = "brier" if judging.score == "error" else judging.score  # errors hardly notice the smoothing
-        benefits = [fold.probability_benefits(score, judging.smoothings) for fold in folds]
-        curves = [curve_of([each[index] for each in benefits]) for index in range(len(judging.smoothings))]
-        chosen, best = _smallest_good_tree(curves, max(judging.n_standard_errors, judging.noise))
-        smoothing, scored = judging.smoothings[best], curves[best]
+    smoothing, scored = selection.smoothings[0], None
+    if selection.score != "error" or len(selection.smoothings) > 1:
+        score = (
+            "brier" if selection.score == "error" else selection.score
+        )  # errors hardly notice the smoothing
+        benefits = [fold.probability_benefits(score, selection.smoothings) for fold in folds]
+        curves = [curve_of([each[index] for each in benefits]) for index in range(len(selection.smoothings))]
+        chosen, best = _smallest_good_tree(curves, max(selection.n_standard_errors, selection.noise))
+        smoothing, scored = selection.smoothings[best], curves[best]
     folds = [replace(fold, tree=fold.tree.smoothed(smoothing)) for fold in folds]
     errors = curve_of([fold.error_benefits(meaning) for fold in folds])
     results = {
@@ -128,12 +134,12 @@ def cross_validate(tree: Tree, folds: list[HeldOut], meaning: Meaning, judging: 
         "mean_error": errors.mean,
         "standard_error": errors.standard_error,
     }
-    if scored is None or judging.score == "error":
-        chosen = errors.smallest_within(errors.limit(judging.n_standard_errors))
+    if scored is None or selection.score == "error":
+        chosen = errors.smallest_within(errors.limit(selection.n_standard_errors))
     else:
         results |= {
-            f"mean_{judging.score}": scored.mean,
-            f"{judging.score}_standard_error": scored.standard_error,
+            f"mean_{selection.score}": scored.mean,
+            f"{selection.score}_standard_error": scored.standard_error,
         }
 
     tree = prune_at(tree, float(alphas[chosen])).smoothed(smoothing)
@@ -145,7 +151,7 @@ def cross_validate(tree: Tree, folds: list[HeldOut], meaning: Meaning, judging: 
     for fold, step in zip(folds, steps, strict=True):
         fold.add_answers(step <= chosen, tally)
     is_scored = any(fold.weight for fold in folds)
-    scores = scores_of(tally, "cross-validation", judging.weighted) if is_scored else None
+    scores = scores_of(tally, "cross-validation", selection.weighted) if is_scored else None
     return Validated(tree, float(alphas[chosen]), results, scores)
 
 

@@ -105,7 +105,7 @@ def _places_of_groups(rows: np.ndarray, target: Target, groups: np.ndarray) -> n
 
 
 def _deal_groups(rows: np.ndarray, target: Target, groups: np.ndarray, n_folds: int) -> np.ndarray:
-    """Each row's fold. Dealing to and fro evens out the groups' sizes."""
+    """Each row's fold. Groups go by size to folds 0, 1, 2, 2, 1, 0 and so on, to even the folds out."""
     turns = _places_of_groups(rows, target, groups) % (2 * n_folds)
     return np.minimum(turns, 2 * n_folds - 1 - turns)
 

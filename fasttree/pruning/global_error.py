@@ -29,8 +29,10 @@ def prune_globally(tree: Tree, source: Source, target: Target) -> Tree:
         affordable = stays & ~cut & (added <= budget + _ROUNDING)
         if not affordable.any():
             break
-        prices = np.where(affordable, added / (subtree_sums(parent, stays & cut) - 1).clip(1), np.inf)
-        cheapest = prices <= prices.min() + _ROUNDING
+        errors_per_leaf = np.where(
+            affordable, added / (subtree_sums(parent, stays & cut) - 1).clip(1), np.inf
+        )
+        cheapest = errors_per_leaf <= errors_per_leaf.min() + _ROUNDING
         cheapest &= surviving_nodes(parent, cheapest) == nodes
         budget -= added[cheapest].sum()
         if budget < -_ROUNDING:
@@ -44,8 +46,8 @@ def join_like_leaves(tree: Tree, costs: np.ndarray | None) -> Tree:
     labels, nodes = node_labels(tree, costs), np.arange(tree.n_nodes)
     # A subtree with a single answer becomes a leaf first, so that every split keeps two branches.
     differs = np.bincount(tree.parent[1:], labels[1:] != labels[tree.parent[1:]], tree.n_nodes)
-    if (idle := (subtree_sums(tree.parent, differs) == 0) & ~tree.is_leaf).any():
-        return join_like_leaves(collapse(tree, idle), costs)
+    if (useless := (subtree_sums(tree.parent, differs) == 0) & ~tree.is_leaf).any():
+        return join_like_leaves(collapse(tree, useless), costs)
     leaves = np.flatnonzero(tree.is_leaf & tree.multiway[tree.parent])
     kinds = tree.parent[leaves].astype(np.int64) * tree.n_classes + labels[leaves]
     _, firsts, places = np.unique(kinds, return_index=True, return_inverse=True)

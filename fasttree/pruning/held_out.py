@@ -54,15 +54,20 @@ class Ends(NamedTuple):
 
 @dataclass(frozen=True)
 class HeldOut:
-    """A tree and some rows. The parts of divided rows are too many to keep, and are traced anew."""
+    """A tree and the held-out rows that judge it.
+
+    A blank can divide a row among many leaves. Those parts are too many to keep, so whatever needs them sends
+    the rows down the tree again.
+    """
 
     tree: Tree
     source: Source
     target: Target
     rows: np.ndarray
     weight: float
-    joined: Ends  # for classes, the weight of each at each node; otherwise the rows, if all end whole
-    are_whole: bool
+    # For classes, each one's total weight at each end. For a quantity, each row's end, if `are_whole`.
+    kept_ends: Ends
+    are_whole: bool  # no row is divided
 
     @staticmethod
     def of(tree: Tree, source: Source, target: Target, rows: np.ndarray) -> HeldOut:
@@ -78,9 +83,9 @@ class HeldOut:
             else:
                 break
         nodes, truths, weights = map(np.concatenate, zip(*parts, strict=True))
-        joined = Ends(Paths(np.arange(len(nodes) + 1), nodes, np.ones(len(nodes))), truths, weights)
+        kept_ends = Ends(Paths(np.arange(len(nodes) + 1), nodes, np.ones(len(nodes))), truths, weights)
         weight = len(rows) if target.weights is None else float(target.weights[rows].sum())
-        return HeldOut(tree, source, target, rows, weight, joined, are_whole)
+        return HeldOut(tree, source, target, rows, weight, kept_ends, are_whole)
 
     def error_benefits(self, meaning: Meaning) -> Benefits:
         """A wrong class costs 1, or what the costs say; a wrong number its squared or absolute error."""
@@ -88,8 +93,8 @@ class HeldOut:
         answers = meaning.labels_of(tree).astype(np.float64) if tree.n_classes else tree.value
         power = 0 if tree.n_classes else 1 if meaning.criterion == "absolute_error" else 2
         costs = _NO_COSTS if meaning.costs is None else np.ascontiguousarray(meaning.costs)
-        is_joined = tree.n_classes or self.are_whole
-        for ends in [self.joined] if is_joined else _trace(tree, self.source, self.target, self.rows):
+        is_kept = tree.n_classes or self.are_whole
+        for ends in [self.kept_ends] if is_kept else _trace(tree, self.source, self.target, self.rows):
             nodes, truths, weights = ends.by_part()
             add_split_benefits(
                 tree.parent, answers, nodes, truths.astype(np.float64), weights, power, costs, *total
@@ -99,7 +104,7 @@ class HeldOut:
     def probability_benefits(self, score: str, smoothings: Sequence[float]) -> list[Benefits]:
         """The benefits in Brier score or log loss, for each smoothing."""
         tree = self.tree
-        nodes, classes, weights = self.joined.by_part()
+        nodes, classes, weights = self.kept_ends.by_part()
         starts = starts_of(np.bincount(nodes, minlength=tree.n_nodes))
         held_tree = replace(tree, class_start=starts, class_index=classes, class_weight=weights)
         found = [Benefits(np.zeros((tree.n_nodes, 2)), np.zeros(2)) for _ in smoothings]
@@ -116,9 +121,9 @@ class HeldOut:
     def add_answers(self, cut: np.ndarray, tally: ClassTally | QuantityTally) -> None:
         """Tally what the rows are told once the nodes of `cut` have been made leaves."""
         if self.are_whole:
-            tree, paths = self.tree, self.joined.paths
+            tree, paths = self.tree, self.kept_ends.paths
             survivors = surviving_nodes(tree.parent, cut)[paths.nodes]
-            batches: Iterable[Ends] = [self.joined._replace(paths=paths._replace(nodes=survivors))]
+            batches: Iterable[Ends] = [self.kept_ends._replace(paths=paths._replace(nodes=survivors))]
         else:
             tree = collapse(self.tree, cut)
             batches = _trace(tree, self.source, self.target, self.rows)
@@ -137,13 +142,15 @@ class HeldOut:
                 tally.add(found, meaning.decide(found), truths[rows], weights[rows] * factors[truths[rows]])
 
 
-def _paths_in_batches(tree: Tree, source: Source, rows: np.ndarray) -> Iterator[tuple[slice, Paths]]:
+def _paths_in_batches(
+    tree: Tree, source: Source, rows: np.ndarray, blank_column: int | None = None
+) -> Iterator[tuple[slice, Paths]]:
     """Few enough rows at a time that their ends take little memory, even if each ends in every leaf."""
     most_ends, first = max(1, _CELLS_AT_ONCE // max(1, tree.n_classes)), 0
     step = max(1, most_ends // tree.n_leaves) if (tree.blank_branch == SHARED).any() else most_ends
     while first < len(rows):
         batch = slice(first, first + step)
-        paths = source.ends(tree, rows[batch])
+        paths = source.ends(tree, rows[batch], blank_column)
         yield batch, paths
         first, step = batch.stop, max(1, min(16 * step, most_ends * step // len(paths.nodes)))
 
@@ -157,22 +164,26 @@ def _trace(tree: Tree, source: Source, target: Target, rows: np.ndarray) -> Iter
 
 
 def classify(
-    tree: Tree, source: Source, rows: np.ndarray, costs: np.ndarray | None = None
+    tree: Tree,
+    source: Source,
+    rows: np.ndarray,
+    costs: np.ndarray | None = None,
+    blank_column: int | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The class that the tree predicts for each of `rows`, and the share that it gives that class."""
     predictor = _predictor(tree, source.schema)
     answers, confidences = np.empty(len(rows), np.int32), np.empty(len(rows))
-    for batch, paths in _paths_in_batches(tree, source, rows):
+    for batch, paths in _paths_in_batches(tree, source, rows, blank_column):
         shares = predictor.mix_classes(paths)
         answers[batch] = best_classes(shares, costs)
         confidences[batch] = shares[np.arange(len(shares)), answers[batch]]
     return answers, confidences
 
 
-def count_errors(tree: Tree, source: Source, target: Target) -> float:
-    """The weight that the tree gets wrong."""
+def count_errors(tree: Tree, source: Source, target: Target, blank_column: int | None = None) -> float:
+    """The weight that the tree gets wrong, with the cells of `blank_column` taken as blank."""
     rows = counted_rows(target)
-    wrong = rows[classify(tree, source, rows)[0] != target.values[rows]]
+    wrong = rows[classify(tree, source, rows, blank_column=blank_column)[0] != target.values[rows]]
     return len(wrong) if target.weights is None else float(target.weights[wrong].sum())
 
 

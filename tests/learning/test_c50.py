@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from scipy.sparse import csc_matrix
 from scipy.special import stirling2
 from sklearn.datasets import make_classification
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -17,6 +18,8 @@ from fasttree import C50Classifier
 from fasttree._kernels.c50.grouping import partition_bits
 from fasttree._kernels.c50.rule_errors import RuleSetErrors
 from fasttree.cli import main
+from fasttree.data.memory.columns import as_columns, conform
+from fasttree.growth.local import LocalSource
 from fasttree.learning.c50 import drafts
 from fasttree.model.file import write_model_file
 from fasttree.model.validation import validated
@@ -290,3 +293,31 @@ def test_rules_drafted_within_subtrees_cover_what_they_say(monkeypatch, subtree_
         assert rule.confidence == pytest.approx(
             ((y[meets] == rule.prediction).sum() + 1) / (meets.sum() + 2), abs=1e-3
         )
+
+
+@pytest.mark.parametrize("layout", ["frame", "float32", "sparse"])
+def test_a_column_taken_as_blank_routes_as_real_blanks_do(layout):
+    rng = np.random.default_rng(0)
+    codes = rng.integers(0, 4, (600, 5))
+    y = (codes > 1).sum(axis=1) > 2
+    if layout == "frame":
+        X = pd.DataFrame(
+            {
+                "number": codes[:, 0] / 2,
+                "integer": pd.array(codes[:, 1] + 2**60, "Int64"),
+                "time": pd.to_datetime(codes[:, 2], unit="D"),
+                "ordered": pd.Categorical(codes[:, 3], ordered=True),
+                "category": pd.Categorical(codes[:, 4]),
+            }
+        )
+    else:
+        X = codes.astype(np.float32)
+    tree = C50Classifier().fit(X, y).tree_
+    assert set(tree.splits.column) >= set(range(5))
+    source, rows = LocalSource(as_columns(csc_matrix(X) if layout == "sparse" else X)), np.arange(600)
+    for column in range(5):
+        blanked = pd.DataFrame(X).copy()
+        blanked.iloc[1:, column] = np.nan if layout != "frame" else None
+        expected = LocalSource(conform(blanked, source.schema)).ends(tree, rows[1:])
+        for found, wanted in zip(source.ends(tree, rows[1:], column), expected, strict=True):
+            np.testing.assert_array_equal(found, wanted)

@@ -2,7 +2,7 @@ import numpy as np
 
 class Shortener:
     def __init__(
-        self, labels: np.ndarray, weights: np.ndarray, class_weights: np.ndarray, price: float
+        self, labels: np.ndarray, weights: np.ndarray, class_weights: np.ndarray, rule_bit_cost: float
     ) -> None: ...
     def shorten(
         self, passes: np.ndarray, bits: np.ndarray, label: int, n_fixed: int, fixed_bits: float

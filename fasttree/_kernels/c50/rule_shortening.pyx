@@ -41,16 +41,16 @@ cdef class Shortener:
 
     cdef const int32_t[::1] labels
     cdef const double[::1] weights, class_weights
-    cdef double total, price
+    cdef double total, rule_bit_cost
     cdef uint64_t[::1] covered
 
-    def __init__(self, labels, weights, class_weights, double price):
-        """`price` is how much a bit that describes a rule counts, beside a bit that the rule saves.
+    def __init__(self, labels, weights, class_weights, double rule_bit_cost):
+        """`rule_bit_cost` is how much a bit that describes a rule counts, beside a bit that the rule saves.
 
         `labels` and `weights` may be of only some rows, but `class_weights` are the whole table's.
         """
-        self.labels, self.weights, self.class_weights, self.price = labels, weights, class_weights, price
-        self.total = class_weights.sum()
+        self.labels, self.weights, self.class_weights = labels, weights, class_weights
+        self.total, self.rule_bit_cost = class_weights.sum(), rule_bit_cost
         self.covered = np.empty((len(labels) + 63) // 64, np.uint64)
 
     def shorten(
@@ -86,7 +86,7 @@ cdef class Shortener:
                     )
                     if error <= least + ROUNDING:
                         weakest, least = index, error
-                pays = self.price * cost <= self.bits_saved(coverage, label)
+                pays = self.rule_bit_cost * cost <= self.bits_saved(coverage, label)
                 if n_kept == 1 or (pays and least > laplace_error(coverage.weight, coverage.right) + ROUNDING):
                     break
                 n_kept -= 1

@@ -5,6 +5,10 @@ from cpython.mem cimport PyMem_Calloc, PyMem_Free
 
 cnp.import_array()
 
+cdef double BLANK_NUMBER = NAN
+cdef int64_t BLANK_INTEGER = INT64_MIN
+cdef int32_t BLANK_CODE = -1
+
 
 cdef class Cells:
     """The `cells` of a `Columns`, checked against its `kinds` and `n_rows`."""
@@ -29,6 +33,19 @@ cdef class Cells:
 
     def __dealloc__(self):
         PyMem_Free(self.columns)
+
+    def blank_out(self, Py_ssize_t index):
+        """From now on, read every cell of a column as blank. The table's arrays do not change."""
+        if not 0 <= index < self.n_columns:
+            raise IndexError(f"there is no column {index}")
+        cdef Column* column = &self.columns[index]
+        column.stride, column.n_stored = 0, self.n_rows  # every row reads the one blank cell
+        if column.storage == CODE:
+            column.data = <const char*>&BLANK_CODE
+        elif column.storage == EXACT_INT64:
+            column.data = <const char*>&BLANK_INTEGER
+        else:
+            column.data, column.storage = <const char*>&BLANK_NUMBER, FLOAT64
 
 
 cdef int describe_matrix(Cells cells, cnp.ndarray matrix) except -1:

@@ -1,6 +1,6 @@
 """A draft rule from every node of a tree: the conditions that lead to it, less those that do not help.
 
-Weighing a condition takes a pass over the rows that it might let in, and a larger table has more nodes too.
+Judging a condition takes a pass over the rows that it might let in, and a larger table has more nodes too.
 So that the work stays in proportion, only the heaviest nodes of a large tree are shortened over all the rows.
 The others keep the conditions that lead to a small subtree, and are shortened over that subtree's rows.
 """
@@ -20,8 +20,8 @@ from fasttree.model.labels import node_labels
 from fasttree.model.rule_set import FULL_VOTE, ConditionReader
 from fasttree.model.tree import Tree
 
-PRICE = 0.23  # of a bit that describes a rule, in bits that describe its errors
-LEAST_LIFT = 0.95
+RULE_BIT_COST = 0.23  # how much a bit that describes a rule counts, beside a bit that describes its errors
+LEAST_LIFT = 0.95  # a rule's confidence over its class's share of the table
 WHOLE_TABLE_WORK = 50_000_000  # nodes times rows
 LEAST_WHOLE_TABLE_NODES = 2000
 SUBTREE_ROWS = 4096
@@ -32,11 +32,12 @@ class Draft(NamedTuple):
     label: int
     rows: np.ndarray
     weight: float
-    right: float
-    bits: float
+    right: float  # the part of the weight that is in its class
+    bits: float  # the cost of describing its conditions
 
     @property
     def vote(self) -> int:
+        """Its Laplace confidence, in parts of FULL_VOTE."""
         return max(1, int(FULL_VOTE * (self.right + 1) / (self.weight + 2) + 0.5))
 
 
@@ -71,7 +72,7 @@ def _small_subtrees(
 
 
 def _children(tree: Tree, node: int) -> list[int]:
-    """Last first, as a stack needs them."""
+    """In reverse, so that a stack gives them back in order."""
     first = int(tree.first_child[node])
     return list(range(first + int(tree.n_children[node]) - 1, first - 1, -1))
 
@@ -100,7 +101,7 @@ class _Drafter:
         self.tree, self.reader, self.classes, self.weights = tree, reader, target.values, target.weights
         self.class_weights, self.labels = class_weights, node_labels(tree, costs)
         self.least_votes = LEAST_LIFT * FULL_VOTE * class_weights / class_weights.sum()
-        self.prices, self.bits = _Prices(reader, self.weights > 0), np.zeros(tree.n_nodes)
+        self.condition_bits, self.bits = _ConditionBits(reader, self.weights > 0), np.zeros(tree.n_nodes)
         self.drafts: dict[tuple[int, bytes], Draft] = {}
 
     def draft(
@@ -116,8 +117,8 @@ class _Drafter:
         Depth first, so that only one path's sets of rows are held.
         """
         tree = self.tree
-        shortener = Shortener(self.classes[rows], self.weights[rows], self.class_weights, PRICE)
-        self.bits[above] = [self.prices.of(node) for node in above]
+        shortener = Shortener(self.classes[rows], self.weights[rows], self.class_weights, RULE_BIT_COST)
+        self.bits[above] = [self.condition_bits.of(node) for node in above]
         fixed = len(above), self.bits[above].sum()
         selection = None if len(rows) == len(self.classes) else rows
         passes = np.zeros((16, (len(rows) + 63) // 64), np.uint64)
@@ -132,7 +133,7 @@ class _Drafter:
                 passes, path = np.concatenate([passes, passes]), np.concatenate([path, path])
             packed = np.packbits(self.reader.passes(node, selection), bitorder="little")
             passes[level].view(np.uint8)[: len(packed)] = packed
-            path[level], self.bits[node] = node, self.prices.of(node)
+            path[level], self.bits[node] = node, self.condition_bits.of(node)
             if not is_wanted[node]:
                 continue
             label = int(self.labels[node])
@@ -141,7 +142,7 @@ class _Drafter:
                 nodes = path[kept]
                 if above:
                     nodes = np.array(_without_implied(above + nodes.tolist(), self.reader))
-                    bits = self.bits[nodes].sum() - lg_factorial(len(nodes))
+                    bits = self.bits[nodes].sum() - log2_factorial(len(nodes))
                 self._offer(Draft(nodes, label, rows[covered], weight, right, bits))
 
     def _offer(self, draft: Draft) -> None:
@@ -152,8 +153,12 @@ class _Drafter:
                 self.drafts[key] = draft
 
 
-class _Prices:
-    """The bits that it takes to name a condition."""
+class _ConditionBits:
+    """The bits that describe a condition: those that name its column, and then its values.
+
+    A threshold costs 1 + log2(cuts) / 2, one category the column's entropy, and k of q categories
+    log2(q choose k).
+    """
 
     def __init__(self, reader: ConditionReader, counted: np.ndarray) -> None:
         self._reader, self._counted = reader, counted
@@ -173,9 +178,12 @@ class _Prices:
             return bits + float(counts @ np.log2(counts.sum() / counts) / counts.sum())
         n_others = max(len(counts) - n_listed, 1)
         return (
-            bits + lg_factorial(len(counts)) - lg_factorial(n_others) - lg_factorial(len(counts) - n_others)
+            bits
+            + log2_factorial(len(counts))
+            - log2_factorial(n_others)
+            - log2_factorial(len(counts) - n_others)
         )
 
 
-def lg_factorial(number: int) -> float:
+def log2_factorial(number: int) -> float:
     return math.lgamma(number + 1) / math.log(2)

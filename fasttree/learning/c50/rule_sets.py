@@ -1,4 +1,4 @@
-"""C5.0's rule sets: a draft from every node of a tree, shortened, and then the drafts worth their bits."""
+"""C5.0's rule sets: a draft from every node of a tree, shortened, and then the best set of drafts."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from fasttree._kernels.c50.rule_errors import RuleSetErrors
 from fasttree.data.schema import Columns, Kind, Target
-from fasttree.learning.c50.drafts import PRICE, Draft, draft_rules, lg_factorial
+from fasttree.learning.c50.drafts import RULE_BIT_COST, Draft, draft_rules, log2_factorial
 from fasttree.model.labels import node_errors
 from fasttree.model.ragged import owners_of, starts_of
 from fasttree.model.rule_set import ConditionReader, RuleSet
@@ -51,9 +51,9 @@ def learn_rules(
 def _row_weights(target: Target, costs: np.ndarray | None) -> np.ndarray:
     """With costs, a row counts for what it costs on average to get its class wrong."""
     weights = np.ones(len(target.values)) if target.weights is None else target.weights
-    if costs is None or (stakes := costs.sum(axis=1) - costs.diagonal()).max() <= 0:
+    if costs is None or (error_costs := costs.sum(axis=1) - costs.diagonal()).max() <= 0:
         return weights
-    costly = weights * (stakes / stakes.max()).clip(1e-6)[target.values]  # no row may drop out
+    costly = weights * (error_costs / error_costs.max()).clip(1e-6)[target.values]  # no row may drop out
     return costly * (weights.sum() / costly.sum())
 
 
@@ -73,7 +73,7 @@ def _branch_conditions(tree: Tree) -> Splits:
 def _first_choice(
     drafts: list[Draft], labels: np.ndarray, weights: np.ndarray, class_weights: np.ndarray, min_cases: float
 ) -> np.ndarray:
-    """For each class, the surest rules that put right more new rows than they put wrong."""
+    """For each class, its surest rules whose newly covered rows are right by a margin of `min_cases`."""
     chosen, label = np.zeros(len(drafts), bool), -1
     for index, draft in enumerate(drafts):
         if draft.label != label:
@@ -101,16 +101,19 @@ def _shortest_description(
     bits = np.array([draft.bits + math.log2(len(draft.nodes)) for draft in drafts])
     error_rate = (tree_errors + n_classes - 1) / (total + n_classes)
     error_rate = 0.45 if error_rate > 0.5 else error_rate
+    # At error rate p, a wrong row takes log2((1 - p) / p) more bits than a right one, plus its class.
     error_bits = math.log2((1 - error_rate) / error_rate * (n_classes - 1))
     last = -1
     while True:
         chosen = rule_set.chosen
         n_chosen = int(chosen.sum())
-        rule_bits = bits @ chosen - lg_factorial(n_chosen)
+        rule_bits = bits @ chosen - log2_factorial(n_chosen)
         toggled = rule_bits + np.where(
             chosen, math.log2(n_chosen or 1) - bits, bits - math.log2(n_chosen + 1)
         )
-        changes = np.round(PRICE * (toggled.clip(0) - max(rule_bits, 0)) + error_bits * rule_set.changes, 2)
+        changes = np.round(
+            RULE_BIT_COST * (toggled.clip(0) - max(rule_bits, 0)) + error_bits * rule_set.changes, 2
+        )
         changes[~chosen & (changes >= 0 if rule_set.errors > 1e-9 else True)] = np.inf
         if last >= 0:
             changes[last] = np.inf
@@ -121,7 +124,10 @@ def _shortest_description(
 
 
 def _narrowed(drafts: list[Draft], reader: ConditionReader, counted: np.ndarray) -> Splits:
-    """The conditions, with only the categories of their rule's rows, and the values beside a threshold."""
+    """The drafts' conditions, ready to store.
+
+    Each lists only the categories that its rule covers, or has the values on each side of its threshold.
+    """
     conditions = reader.conditions.take(np.array([node for draft in drafts for node in draft.nodes], np.intp))
     codes, index = [np.empty(0, np.int32)], 0
     distinct: dict[int, np.ndarray] = {}

@@ -25,9 +25,9 @@ from fasttree.model.subtree import collapse
 from fasttree.model.tree import Tree
 from fasttree.pruning.error_based import ErrorPruning
 
-NEARLY = 0.999  # of a node's weight, of its errors, of the least gain and of the best ratio
-LEAST_GAIN = 1e-4
-LARGE_CLASS = 500  # rows: from here to twice as many, a floor from coding replaces the mean gain
+NEARLY = 0.999  # C5.0 takes this share of a weight, a number of errors, a gain or a ratio for all of it
+LEAST_GAIN = 1e-4  # per unit of weight
+LARGE_CLASS = 500  # mean rows per class, from which the floor on gain starts to change; see `_floors`
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,7 +89,7 @@ class SimplestBestRatio:
     """Of the columns with enough gain and nearly the best ratio: the fewest branches, then the most gain."""
 
     usable: np.ndarray  # by column
-    largeness: float
+    largeness: float  # from 0 at LARGE_CLASS rows per class to 1 at twice as many
     has_floor: bool
     leaves_per_weight: float
 
@@ -108,12 +108,18 @@ class SimplestBestRatio:
         ratios, best_ratios = np.where(eligible, gains / records["split_info"], 0), np.zeros(n_nodes)
         np.maximum.at(best_ratios, nodes, ratios)
         eligible &= ratios >= NEARLY * best_ratios[nodes]
+        # A split in two has no advantage over a split in three.
         n_branches, fewest = np.maximum(records["n_branches"], 3), np.full(n_nodes, 2**31 - 1, np.int32)
         np.minimum.at(fewest, nodes[eligible], n_branches[eligible])
         eligible &= n_branches == fewest[nodes]
         return candidates.best(np.where(eligible, gains, -np.inf), frontier.nodes["tolerance"])
 
     def _floors(self, nodes: np.ndarray, gains: np.ndarray, n_nodes: int) -> np.ndarray:
+        """Each node's least gain.
+
+        On a small table it is C4.5's, the mean gain. On a large one it is 0.9 of the bits that name one of
+        the node's candidate columns.
+        """
         n_columns = np.bincount(nodes, minlength=n_nodes).clip(1)
         mean_gains = np.bincount(nodes, gains, n_nodes) / n_columns
         return (1 - self.largeness) * mean_gains + self.largeness * 0.9 * np.log2(n_columns)

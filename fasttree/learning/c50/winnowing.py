@@ -11,9 +11,6 @@ from fasttree.growth.source import Source
 from fasttree.learning.c50.tree import C50Tree
 from fasttree.learning.error_pruning import prune_errors
 from fasttree.learning.settings import Settings
-from fasttree.model.ragged import starts_of
-from fasttree.model.splits import OBLIQUE
-from fasttree.model.tree import Tree
 from fasttree.pruning.folds import counted_rows, only_rows
 from fasttree.pruning.held_out import count_errors
 
@@ -39,25 +36,10 @@ def columns_to_drop(
     harmful = tuple(
         column
         for column in np.unique(tree.splits.column[~tree.is_leaf]).tolist()
-        if count_errors(_blind_to(tree, column), source, second_half) < errors
+        if count_errors(tree, source, second_half, blank_column=column) < errors
     )
     if not harmful:
         return unused
     rebuilt = replace(algorithm, dropped_columns=unused + harmful).grow(source, first_half, settings)
     rebuilt = prune_errors(rebuilt, source, first_half, algorithm, settings)
     return unused if count_errors(rebuilt, source, second_half) > errors else unused + harmful
-
-
-def _blind_to(tree: Tree, column: int) -> Tree:
-    """The tree that takes a column for blank, since its splits test a sum that is never a number."""
-    blind = tree.splits.column == column
-    n_terms = np.count_nonzero(blind)
-    splits = replace(
-        tree.splits.take(np.arange(tree.n_nodes), ~blind),
-        column=np.where(blind, np.int32(OBLIQUE), tree.splits.column),
-        term_start=starts_of(blind),
-        term_column=np.full(n_terms, column, np.int32),
-        term_coefficient=np.full(n_terms, np.nan),
-        term_fill=np.zeros(n_terms),
-    )
-    return replace(tree, splits=splits, multiway=tree.multiway & ~blind)
