@@ -105,3 +105,13 @@ def test_importance_is_the_share_of_impurity_removed():
     root = trees.Node(trees.cut(0, 0, 1), [trees.Node(weights=(4, 0)), right])
     # Gini times weight is 3.75 at the root and 1.5 at its right child.
     assert column_importances(trees.build_model(root).tree, 3) == pytest.approx([0.6, 0.4, 0])
+
+
+@pytest.mark.parametrize("divided", [0, 255, 256, 1300, 1999])
+def test_paths_are_the_same_wherever_the_first_divided_row_is(divided):
+    root = trees.staircase_root(4, blank_branch=SHARED)
+    rows = [[float(row % 5), *[None] * 6] for row in range(2000)]
+    rows[divided][0] = None
+    starts, nodes, _ = Predictor(trees.build_model(root)).paths(trees.as_columns(rows), only_ends=True)
+    expected = [sorted(node.index for node, _ in trees.ends(root, row)) for row in rows]
+    assert [ends.tolist() for ends in np.split(nodes, starts[1:-1])] == expected
