@@ -1,6 +1,7 @@
 """A fit on worker processes gives the tree of one machine, whatever happens to the workers."""
 
 import contextlib
+import gc
 import json
 import os
 import signal
@@ -244,6 +245,7 @@ def test_memory_is_released_and_the_users_data_is_kept(client, workers):
     fit(CARTClassifier(max_depth=2), table)
     assert len(table.compute()) == 600
     del table
+    gc.collect()  # on a busy machine a poll times out, and its traceback holds the table in a cycle
     assert_released(client)
 
 
