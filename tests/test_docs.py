@@ -40,3 +40,12 @@ def test_links_lead_to_files(page):
     prose = re.sub(r"```.*?```|`.*?`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
     targets = re.findall(r"\]\((?!\w+:|#)([^)#\s]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_architecture_page_maps_every_folder():
+    root = Path(__file__).resolve().parent.parent
+    mapped = re.findall(
+        r"^\| `([\w/]+)/` \|", (root / "docs" / "architecture.md").read_text("utf-8"), re.MULTILINE
+    )
+    folders = [path.parent.relative_to(root / "fasttree") for path in root.glob("fasttree/*/**/__init__.py")]
+    assert sorted(mapped) == sorted(folder.as_posix() for folder in folders)

@@ -342,7 +342,7 @@ cdef class Walker:
     ) noexcept nogil:
         cdef Column column = columns[max(self.splits.column[node], 0)]
         cdef SplitRule rule = self.splits.rule_of(node, &column)
-        cdef uint64_t key, below = 0, above = UINT64_MAX
+        cdef uint64_t key, is_high, below = 0, above = UINT64_MAX
         cdef Py_ssize_t index
         cdef int32_t branch
         if self.multiway[node]:
@@ -357,7 +357,8 @@ cdef class Walker:
                 outcomes[index] = -2 - self.branch_taken(node, columns, rows[index])
                 continue
             outcomes[index] = branch
-            below, above = max(below, 0 if branch else key), min(above, key if branch else UINT64_MAX)
+            is_high = -<uint64_t>(branch != 0)  # a mask, since a jump here could not be predicted
+            below, above = max(below, key & ~is_high), min(above, key | ~is_high)
         cdef bint is_integer = is_plain and column.storage == EXACT_INT64
         return (
             -INFINITY if below == 0 else key_integer(below) if is_integer else key_number(below),
