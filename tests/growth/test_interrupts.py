@@ -27,7 +27,7 @@ def test_joining_many_categories_can_be_stopped(n_jobs):
     X = pa.table({name: rng.integers(3000, size=100_000).astype(str) for name in "ab"})
     with pytest.raises(InterruptedError) as stop:
         fasttree.C50Classifier(n_jobs=n_jobs).fit(X, rng.integers(10, size=100_000))
-    assert any("note_pass" in entry.name for entry in stop.traceback)
+    assert any("best_partition" in entry.name for entry in stop.traceback)
 
 
 def test_an_interrupt_calls_off_the_threads_of_threads():

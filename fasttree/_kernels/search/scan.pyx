@@ -4,7 +4,8 @@ The scan takes a block of items at a time, and looks inside only if a bound says
 win. Rows carry no values: whether two neighbours differ is looked up only for a cut that would win.
 """
 
-from libc.math cimport INFINITY, sqrt
+from libc.float cimport DBL_EPSILON
+from libc.math cimport INFINITY, fabs, sqrt
 from libc.stdint cimport UINT64_MAX, uint8_t
 from libc.string cimport memcpy
 
@@ -175,7 +176,7 @@ cdef inline void scan_one_channel(
     cdef Py_ssize_t index, position, channel = scorer.width - 1, second_class = rows.second_class
     cdef double total = scorer.total[WEIGHT], mean = scorer.total[channel] / total, scale = 1 / total
     cdef double weight = left[WEIGHT], amount = left[channel], n_before = left[COUNT] - block.first, excess
-    scale *= 0 if scorer.criterion.squares_per_gain == NULL else scorer.criterion.squares_per_gain(mean)
+    scale *= 0 if scorer.criterion.squares_per_gain == NULL else max(scorer.criterion.squares_per_gain(mean), 0)
     cdef double limit = screen(scorer, block.to_beat) * scale
     for index in range(block.first, block.last):
         position = positions[index]
@@ -210,6 +211,9 @@ cdef inline void scan_classes(
         right_terms += class_term(scorer, total[channel] - left[channel], is_gini)
         whole += total[channel] * total[channel]
     whole = whole / total[WEIGHT] if is_gini else scorer.purity
+    # The right's terms are what is left of larger ones, and keep their rounding. It must not hide a cut.
+    cdef double largest = right_terms if is_gini else fabs(left_terms) + fabs(right_terms)
+    right_terms += (block.last - block.first + 4) * DBL_EPSILON * largest
     for index in range(block.first, block.last):
         channel = CHANNELS + rows.frontier.labels[rows.positions[index]]
         weight = weight_at(rows.frontier.weights, rows.positions[index])
@@ -297,7 +301,12 @@ cdef double look_ahead(
         return -INFINITY
     sum_rows(rows, best, first, sums, width)
     add_sums(at_best, sums, width)
-    return gain_of(scorer, at_best) - 4 * scorer.tolerance if is_allowed(scorer, at_best) else -INFINITY
+    if not is_allowed(scorer, at_best):
+        return -INFINITY
+    # The scan adds the same rows in another order. Its rounding, beside a very light right branch, can move the gain.
+    cdef double total = scorer.total[WEIGHT], rounding = DBL_EPSILON * last * total / (total - at_best[WEIGHT])
+    gain = gain_of(scorer, at_best)
+    return gain - 4 * (scorer.tolerance + (0 if rows.frontier.weights == NULL else fabs(gain) * rounding))
 
 
 cdef void scan_rows(
