@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fasttree._kernels.core.cells import Cells
+
 Category = str | bool | int | float  # what a model file can hold
 
 BLANK_CODE = -1
@@ -81,6 +83,19 @@ class Columns:
         if isinstance(self.cells, SparseCells):
             return self.cells.dense_column(index, self.n_rows)
         return self.cells[:, index] if isinstance(self.cells, np.ndarray) else self.cells[index]
+
+    def take(self, rows: np.ndarray) -> Columns:
+        """Some rows of a dense table."""
+        assert not isinstance(self.cells, SparseCells)
+        if isinstance(self.cells, np.ndarray) and self.cells.flags.c_contiguous:
+            return Columns(self.schema, len(rows), self.cells.take(rows, axis=0))
+        rows = rows.astype(np.intp)
+        return Columns(
+            self.schema, len(rows), tuple(self.column(i)[rows] for i in range(len(self.schema.types)))
+        )
+
+    def for_kernels(self) -> Cells:
+        return Cells(self.cells, self.schema.kinds, self.n_rows)
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,11 @@ from __future__ import annotations
 import math
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, partial
+from operator import itemgetter
 from typing import TYPE_CHECKING, TypeVar
 
 from fasttree._kernels.core.interrupts import raise_if_called_off, watch, watched_events
@@ -15,6 +17,7 @@ from fasttree._kernels.core.interrupts import raise_if_called_off, watch, watche
 if TYPE_CHECKING:
     from concurrent.futures import ThreadPoolExecutor
 
+_FEW_THREADS = 4
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Progress = Callable[[float], None] | None  # told the share of the work that is done
@@ -63,25 +66,67 @@ def thread_pool(n_threads: int) -> Iterator[ThreadPoolExecutor]:
         pool.shutdown(cancel_futures=True)
 
 
+class Team:
+    """Threads that share one piece of work after another. As a context, it ends them."""
+
+    def __init__(self, size: int) -> None:
+        self.size, self._resources = size, ExitStack()
+        # Among a few threads the caller's help saves a wake-up. Among many it only hands out the work.
+        self._n_helpers = size - 1 if size <= _FEW_THREADS else size
+        self._pool: ThreadPoolExecutor | None = None
+
+    def __enter__(self) -> Team:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._resources.close()
+
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """Each thread takes the next item as soon as it is free."""
+        places, results = iter(range(len(items))), dict[int, Result]()
+
+        def work() -> None:
+            try:
+                for place in places:
+                    raise_if_called_off()
+                    results[place] = function(items[place])
+            finally:
+                deque(places, 0)  # after an error, the other threads find nothing left
+
+        helpers = []
+        if self.size > 1 and len(items) > 1:
+            self._pool = self._pool or self._resources.enter_context(thread_pool(self._n_helpers))
+            helpers = [self._pool.submit(work) for _ in range(min(self._n_helpers, len(items)))]
+        if self._n_helpers < self.size or not helpers:
+            work()
+        for helper in helpers:
+            helper.result()
+        return [results[place] for place in range(len(items))]
+
+    def run(
+        self, jobs: Sequence[Callable[[Progress], Result]], sizes: Sequence[float], progress: Progress
+    ) -> list[Result]:
+        """Run jobs, the largest first."""
+        shares, total, done = [0.0] * len(jobs), sum(sizes), 0.0
+
+        def report(job: int, share: float) -> None:
+            nonlocal done
+            done, shares[job] = done + (share - shares[job]) * sizes[job], share
+            if progress:
+                progress(done / total)
+
+        order = sorted(range(len(jobs)), key=lambda job: -sizes[job])
+        results = self.map(lambda job: jobs[job](progress and partial(report, job)), order)
+        return [result for _, result in sorted(zip(order, results, strict=True), key=itemgetter(0))]
+
+
 def map_on_threads(function: Callable[[Item], Result], items: Sequence[Item], n_threads: int) -> list[Result]:
     if n_threads == 1 or len(items) <= 1:
         return [function(item) for item in items]
-    with thread_pool(min(n_threads, len(items))) as pool:
-        return list(pool.map(function, items))
+    with Team(n_threads) as team:
+        return team.map(function, items)
 
 
-def run_together(
-    jobs: Sequence[Callable[[Progress], Result]], n_threads: int, progress: Progress
-) -> list[Result]:
-    """Run jobs that report their progress often. After an error or Ctrl-C, each ends at its next report."""
-    shares = [0.0] * len(jobs)
-
-    def report(job: int, share: float) -> None:
-        raise_if_called_off()
-        shares[job] = share
-        if progress:
-            progress(sum(shares) / len(jobs))
-
-    if n_threads == 1:
-        return [job(progress and partial(report, index)) for index, job in enumerate(jobs)]
-    return map_on_threads(lambda index: jobs[index](partial(report, index)), range(len(jobs)), n_threads)
+def part_of(progress: Progress, start: float, stop: float) -> Progress:
+    """The progress of a step that takes the whole from `start` to `stop`."""
+    return progress and (lambda share: progress(start + share * (stop - start)))

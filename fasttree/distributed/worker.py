@@ -16,8 +16,10 @@ from fasttree.data.memory.conversion import blank_cells
 from fasttree.data.schema import Columns, Schema
 from fasttree.distributed.parts import Part
 from fasttree.distributed.routes import Packed, pack, positions_of
-from fasttree.growth.local import LocalSource, ThreadShards
-from fasttree.growth.table import Table, sort_table
+from fasttree.growth.local import LocalSource
+from fasttree.growth.shards import ThreadShards
+from fasttree.growth.sorted_table import SortedTable as Table
+from fasttree.growth.sorted_table import sort_table
 from fasttree.model.model import TreeModel
 from fasttree.model.prediction import Paths, Predictor
 from fasttree.model.tree import Tree

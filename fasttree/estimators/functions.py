@@ -14,7 +14,7 @@ from fasttree.data.threads import count_threads
 from fasttree.estimators.descriptions import documented
 from fasttree.estimators.fitted import TableOrPrepared
 from fasttree.estimators.parameters import OPTIONS, check_option
-from fasttree.growth.table import Table, presort
+from fasttree.growth.table import Table
 from fasttree.learning.ranking import ColumnRank, impurity_of, rank
 
 
@@ -48,7 +48,7 @@ def prepare(
     n_threads = count_threads(n_jobs)
     columns = as_columns(X.columns if isinstance(X, Table) else X, categorical_features, n_threads)
     # The cells may be the caller's own, and a later change to them would contradict the sorted order.
-    return presort(replace(columns, cells=copy.deepcopy(columns.cells)), n_threads)
+    return Table(replace(columns, cells=copy.deepcopy(columns.cells))).frozen().prepared(n_threads)
 
 
 @documented

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import heapq
+from copy import copy
 
 import numpy as np
 
@@ -20,7 +21,7 @@ class LeafBudget(Extension):
     def __init__(self, max_leaves: int, source: Source, root: Frontier) -> None:
         self._max_splits = max_leaves - 1
         self._is_binary = not root.options.is_multiway
-        self._inherited = np.full(1, np.inf)  # by node of the frontier, its parent's priority
+        self._inherited = [np.full(1, np.inf)]  # by level and node, its parent's priority
         self._highest = np.empty(0)  # the priorities of the splits that are within the budget so far
 
     def descend(self, frontier: Frontier, splits: Candidates, children: Frontier) -> None:
@@ -31,13 +32,18 @@ class LeafBudget(Extension):
             return
         parents, impurity = children.nodes["parent"][::2], children.nodes["impurity"]
         gains = frontier.nodes["impurity"][parents] - (impurity[::2] + impurity[1::2])
-        priorities = np.minimum(gains, self._inherited[parents])
-        self._inherited = priorities.repeat(2)
+        priorities = np.minimum(gains, self._inherited[-1][parents])
+        self._inherited.append(priorities.repeat(2))
         self._highest = np.concatenate([self._highest, priorities])
         if len(self._highest) >= self._max_splits > 0:
             self._highest = np.partition(self._highest, -self._max_splits)[-self._max_splits :]
-            reach = np.minimum(self._inherited, impurity) + children.nodes["tolerance"]
+            reach = np.minimum(self._inherited[-1], impurity) + children.nodes["tolerance"]
             children.is_open[reach < self._highest[0] * (1 - 1e-9)] = False
+
+    def for_subtrees(self, depth: int, nodes: np.ndarray) -> LeafBudget:
+        own = copy(self)
+        own._inherited = [self._inherited[depth][nodes]] if self._is_binary else []
+        return own
 
     def finish(self, tree: Tree) -> Tree:
         """Replay best-first growth over the splits that were found, skipping any that would overshoot."""

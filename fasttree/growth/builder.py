@@ -6,7 +6,6 @@ import numpy as np
 
 from fasttree._kernels.growth.frontier import CLASS_RANGE, NODE, Frontier
 from fasttree._kernels.search.candidates import Candidates
-from fasttree._kernels.search.options import SplitOptions
 from fasttree.data.schema import Schema
 from fasttree.model.ragged import starts_of
 from fasttree.model.splits import NO_COLUMN, Splits
@@ -17,9 +16,9 @@ _NO_PLACES = np.empty(0, np.intp)
 
 
 class TreeBuilder:
-    def __init__(self, schema: Schema, n_classes: int, options: SplitOptions) -> None:
-        self._schema, self._n_classes, self._is_multiway = schema, n_classes, options.is_multiway
-        self._n_nodes = 0
+    def __init__(self, schema: Schema, roots: Frontier) -> None:
+        self._schema, self._n_classes, self._is_multiway = schema, roots.n_classes, roots.options.is_multiway
+        self._n_roots, self._n_nodes = roots.n_nodes, 0
         self._nodes: list[bytes] = []  # joining bytes is many times quicker than joining arrays of records
         self._leaf_classes: list[bytes] = []
         self._splits: list[Candidates] = []
@@ -52,7 +51,7 @@ class TreeBuilder:
             splits=stored_splits(splits, inner, len(nodes), self._schema),
             multiway=by_node(is_multiway, bool),
             blank_branch=by_node(self._blank_branches(splits, weight), np.int32),
-            saw_blanks=by_node(splits.records["saw_blanks"], bool),
+            saw_blanks=by_node(splits.records["n_blank"] > 0, bool),
             surrogate_start=np.zeros(len(nodes) + 1, np.int64),
             surrogates=_NO_SURROGATES,
             n_rows=nodes["n_rows"].astype(np.int64),
@@ -70,7 +69,8 @@ class TreeBuilder:
             return False
         # Where training showed no better way, a blank takes the heavier of the two branches.
         learned = splits.records["blank_branch"]
-        return np.where(learned >= 0, learned, weight[2::2] > weight[1::2] * (1 + 1e-12))
+        first, second = weight[self._n_roots :].reshape(-1, 2).T
+        return np.where(learned >= 0, learned, second > first * (1 + 1e-12))
 
 
 def stored_splits(splits: Candidates, places: np.ndarray, length: int, schema: Schema) -> Splits:

@@ -8,7 +8,7 @@ import numpy as np
 
 from fasttree._kernels.growth.frontier import Frontier
 from fasttree._kernels.search.candidates import Candidates
-from fasttree.growth.source import Shards
+from fasttree.growth.source import Search
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class DrawnColumns:
     n_columns: int
     seed: int
 
-    def __call__(self, shards: Shards, frontier: Frontier, **arguments: np.ndarray) -> Candidates:
+    def __call__(self, shards: Search, frontier: Frontier, **arguments: np.ndarray) -> Candidates:
         found, wanted, first, last = [], frontier.is_open.copy(), 0, self.n_drawn
         while first < self.n_columns and wanted.any():
             draw = (self.seed, first, last, self.n_columns)

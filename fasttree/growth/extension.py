@@ -6,7 +6,7 @@ import numpy as np
 
 from fasttree._kernels.growth.frontier import Frontier
 from fasttree._kernels.search.candidates import Candidates
-from fasttree.growth.source import Shards
+from fasttree.growth.source import Search
 from fasttree.model.tree import Tree
 
 
@@ -21,11 +21,15 @@ class Extension:
         """The splits to make in place of those chosen."""
         return splits
 
-    def route(self, shards: Shards, frontier: Frontier, splits: Candidates, routes: np.ndarray) -> None:
+    def route(self, shards: Search, frontier: Frontier, splits: Candidates, routes: np.ndarray) -> None:
         """Fill in routes that the splits' own columns could not give."""
 
     def descend(self, frontier: Frontier, splits: Candidates, children: Frontier) -> None:
         """Follow the splits to their children, and close those that should stay leaves."""
+
+    def for_subtrees(self, depth: int, nodes: np.ndarray) -> Extension:
+        """The extension that follows some nodes of an earlier frontier on their own. It is never finished."""
+        raise NotImplementedError
 
     def finish(self, tree: Tree) -> Tree:
         return tree

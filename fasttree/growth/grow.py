@@ -1,56 +1,72 @@
-"""The growth loop."""
+"""Growing a tree as its size suits: presorted from the start, or through bins and then subtrees."""
 
 from __future__ import annotations
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from fasttree._kernels.growth.frontier import Frontier
 from fasttree.data.schema import Target
-from fasttree.data.threads import Progress
-from fasttree.growth.builder import TreeBuilder
+from fasttree.data.threads import Progress, part_of
+from fasttree.growth.extension import Extension
+from fasttree.growth.large.rows import runs_of_about
+from fasttree.growth.large.search import LargeNodes
+from fasttree.growth.large.subtrees import Subtrees
+from fasttree.growth.levels import grow_levels
 from fasttree.growth.recipe import Recipe
 from fasttree.growth.source import Source
+from fasttree.model.subtree import graft
 from fasttree.model.tree import Tree
 
 
 def grow(source: Source, target: Target, recipe: Recipe, progress: Progress = None) -> Tree:
-    """Grow a tree one level at a time, until no node can be split.
-
-    A few kernel calls cover a whole level, so Python's cost follows the depth and not the number of nodes.
-    """
-    frontier = Frontier.root(recipe.split_options, target.values, target.n_classes, target.weights)
-    builder = TreeBuilder(source.schema, target.n_classes, recipe.split_options)
-    extensions, n_rows = [start(source, frontier) for start in recipe.extensions], frontier.n_positions
-    with source.shards(frontier, recipe.split_options, target) as shards:
-        while np.count_nonzero(frontier.is_open):
-            arguments = {
-                name: value for each in extensions for name, value in each.search_arguments().items()
-            }
-            splits = recipe.choose(frontier, recipe.search(shards, frontier, **arguments))
-            for extension in extensions:
-                splits = extension.revise(frontier, splits)
-            if not len(splits):
-                break
-            routes = shards.route(frontier, splits)
-            for extension in extensions:
-                extension.route(shards, frontier, splits, routes)
-            children = shards.divide(frontier, splits, routes)
-            builder.add_level(frontier, splits)
-            for extension in extensions:
-                extension.descend(frontier, splits, children)
-            if progress:
-                progress(_share_done(children, n_rows, recipe.split_options.max_depth))
-            frontier = children
-    tree = builder.finish(frontier)
+    uses_bins = source.is_large and recipe.split_options.can_use_bins and not recipe.needs_sorted_rows
+    tree, extensions = (_grow_large if uses_bins else _grow_presorted)(source, target, recipe, progress)
     for extension in extensions:
         tree = extension.finish(tree)
     return tree
 
 
-def _share_done(frontier: Frontier, n_rows: int, max_depth: int) -> float:
-    """An estimate, from the levels that an open node would still need if each split halved it."""
-    sizes = frontier.nodes["n_rows"][frontier.is_open]
-    levels_left = np.log2(sizes)
-    if max_depth >= 0:
-        levels_left = np.minimum(levels_left, max_depth - frontier.depth)
-    return frontier.depth / (frontier.depth + float(sizes @ levels_left) / n_rows)
+def _grow_presorted(
+    source: Source, target: Target, recipe: Recipe, progress: Progress
+) -> tuple[Tree, list[Extension]]:
+    roots = [Frontier.root(recipe.split_options, target.values, target.n_classes, target.weights)]
+    extensions = [start(source, roots[0]) for start in recipe.extensions]
+    with source.shards(roots[0], recipe.split_options, target) as shards:
+        # Popped, so that the root's rows are freed once the frontier has moved on.
+        return grow_levels(roots.pop(), shards, source.schema, recipe, extensions, progress), extensions
+
+
+def _grow_large(
+    source: Source, target: Target, recipe: Recipe, progress: Progress
+) -> tuple[Tree, list[Extension]]:
+    with source.rows(target, recipe.split_options) as rows:
+        large = LargeNodes(rows, source.schema, target.n_classes, recipe)
+        extensions = [start(source, large.root) for start in recipe.extensions]
+        share = 1.0 if 0 <= large.sizes.max_depth <= 10 else 0.3  # of the work, roughly
+        top = grow_levels(large.root, large, source.schema, recipe, extensions, part_of(progress, 0, share))
+        if not large.set_aside:
+            return top, extensions
+        forests = rows.grow_subtrees(_plan_subtrees(large, recipe, extensions), part_of(progress, share, 1))
+    return graft(top, np.concatenate([each.leaves for each in large.set_aside]), forests), extensions
+
+
+def _plan_subtrees(large: LargeNodes, recipe: Recipe, extensions: Sequence[Extension]) -> list[Subtrees]:
+    """Small nodes of one level share a task, since Python pays for each level of each."""
+    tasks, n_before = [], 0
+    for depth, nodes, _, records in large.set_aside:
+        for first, last in runs_of_about(records["n_rows"].astype(np.int64), large.sizes.subtree):
+            tasks.append(
+                Subtrees(
+                    taken=slice(n_before + first, n_before + last),
+                    n_rows=int(records["n_rows"][first:last].sum()),
+                    depth=depth,
+                    paths=records["path"][first:last].copy(),
+                    has_whole_targets=large.measurer.has_whole_targets,
+                    recipe=recipe,
+                    extensions=[each.for_subtrees(depth, nodes[first:last]) for each in extensions],
+                )
+            )
+        n_before += len(nodes)
+    return tasks

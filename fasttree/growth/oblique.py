@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from fasttree._kernels.core.cells import Cells
 from fasttree._kernels.growth.frontier import Frontier
 from fasttree._kernels.oblique.sum_search import TERM, SumSearch
 from fasttree._kernels.search.candidates import Candidates
@@ -15,7 +14,7 @@ from fasttree.data.threads import map_on_threads
 from fasttree.growth.extension import Extension
 from fasttree.growth.local import LocalSource
 from fasttree.growth.recipe import most_gain
-from fasttree.growth.source import Shards, Source
+from fasttree.growth.source import Search, Source
 from fasttree.model.ragged import starts_of
 from fasttree.model.splits import OBLIQUE
 from fasttree.model.tree import Tree
@@ -36,7 +35,7 @@ class WeightedSums(Extension):
                 "Fit on one machine, or set oblique=False."
             )
         columns = source.columns
-        self._cells = Cells(columns.cells, columns.schema.kinds, columns.n_rows)
+        self._cells = columns.for_kernels()
         self._pool, self._n_threads, self._min_gain = (
             _usable_columns(columns),
             source.n_threads,
@@ -84,7 +83,7 @@ class WeightedSums(Extension):
             self._lengths.append(np.bincount(terms["node"])[sums.records["node"]])
         return Candidates.join([sums for sums, _ in found])
 
-    def route(self, shards: Shards, frontier: Frontier, splits: Candidates, routes: np.ndarray) -> None:
+    def route(self, shards: Search, frontier: Frontier, splits: Candidates, routes: np.ndarray) -> None:
         """Write the branch of each position whose node a sum has just won."""
         np.copyto(routes, self._routes, where=self._routes >= 0)
 

@@ -11,14 +11,18 @@ from fasttree._kernels.growth.frontier import Frontier
 from fasttree._kernels.search.candidates import Candidates
 from fasttree._kernels.search.options import SplitOptions
 from fasttree.growth.extension import Extension
-from fasttree.growth.source import Shards, Source
+from fasttree.growth.source import Search, Source
 
 
 def most_gain(frontier: Frontier, candidates: Candidates) -> Candidates:
     return candidates.best(candidates.records["gain"], frontier.nodes["tolerance"])
 
 
-def every_column(shards: Shards, frontier: Frontier, **arguments: np.ndarray) -> Candidates:
+def any_doubt(frontier: Frontier, candidates: Candidates) -> np.ndarray:
+    return np.bincount(candidates.records["node"], candidates.records["doubt"], frontier.n_nodes) > 0
+
+
+def every_column(shards: Search, frontier: Frontier, **arguments: np.ndarray) -> Candidates:
     return shards.search(frontier, **arguments)
 
 
@@ -29,3 +33,8 @@ class Recipe:
     # Each starts an Extension at the root. One that drops nodes when it finishes comes last.
     extensions: Sequence[Callable[[Source, Frontier], Extension]] = ()
     search: Callable[..., Candidates] = every_column
+    # For large nodes:
+    needs_sorted_rows: bool = False  # for an extension, so that bins cannot be used
+    max_leaves: int | None = None  # that an extension will keep
+    # The nodes whose winner could be another if the candidates' gains were lower by their doubts.
+    in_doubt: Callable[[Frontier, Candidates], np.ndarray] = any_doubt

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import AbstractContextManager
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
@@ -14,15 +14,25 @@ from fasttree.data.schema import Schema, Target
 from fasttree.model.prediction import Paths
 from fasttree.model.tree import Tree
 
+if TYPE_CHECKING:
+    from fasttree.growth.large.rows import Rows
 
-class Shards(Protocol):
-    """All the columns, divided among shards, as they follow one growing tree."""
+
+class Search(Protocol):
+    """What the growth loop asks at each level of one tree."""
 
     def search(self, frontier: Frontier, **options: Any) -> Candidates:
-        """Every shard's candidates; see `Shard.search`."""
+        """The columns' candidates; see `Shard.search`."""
 
     def route(self, frontier: Frontier, splits: Candidates) -> np.ndarray:
         """The branch of each position of the split nodes, or -1 for a blank that has none."""
+
+    def divide(self, frontier: Frontier, splits: Candidates, routes: np.ndarray) -> Frontier:
+        """The next frontier."""
+
+
+class Shards(Search, Protocol):
+    """Presorted columns, divided among shards."""
 
     def search_surrogates(
         self, frontier: Frontier, splits: Candidates, routes: np.ndarray, n_kept: int
@@ -32,11 +42,10 @@ class Shards(Protocol):
     def ask_surrogates(self, frontier: Frontier, surrogates: Candidates, positions: np.ndarray) -> np.ndarray:
         """The least of the shards' verdicts on each position; see `Shard.ask_surrogates`."""
 
-    def divide(self, frontier: Frontier, splits: Candidates, routes: np.ndarray) -> Frontier:
-        """The next frontier."""
-
 
 class Source(Protocol):
+    is_large: bool  # enough to repay bins
+
     @property
     def schema(self) -> Schema: ...
 
@@ -44,6 +53,9 @@ class Source(Protocol):
         self, root: Frontier, split_options: SplitOptions, target: Target
     ) -> AbstractContextManager[Shards]:
         """Shards at `root`. Those in another process make their own copy of it from the other arguments."""
+
+    def rows(self, target: Target, split_options: SplitOptions) -> AbstractContextManager[Rows]:
+        """The rows of a large table, at the root of a tree."""
 
     def ends(self, tree: Tree, rows: np.ndarray, blank_column: int | None = None) -> Paths:
         """The nodes at which each of some rows ends, with the cells of `blank_column` taken as blank."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from fasttree._kernels.growth.frontier import Frontier
 from fasttree._kernels.search.candidates import Candidates
 from fasttree.growth.builder import stored_splits
 from fasttree.growth.extension import Extension
-from fasttree.growth.source import Shards, Source
+from fasttree.growth.source import Search, Shards, Source
 from fasttree.model.ragged import expand_runs, starts_of
 from fasttree.model.tree import Tree
 
@@ -22,8 +23,8 @@ class Surrogates(Extension):
         self._schema, self._n_nodes = source.schema, 0
         self._found: list[Candidates] = []
 
-    def route(self, shards: Shards, frontier: Frontier, splits: Candidates, routes: np.ndarray) -> None:
-        found = _place_by_surrogates(shards, frontier, splits, routes)
+    def route(self, shards: Search, frontier: Frontier, splits: Candidates, routes: np.ndarray) -> None:
+        found = _place_by_surrogates(cast(Shards, shards), frontier, splits, routes)
         found.records["node"] += self._n_nodes  # as the tree will number it
         self._found.append(found)
         self._n_nodes += frontier.n_nodes

@@ -18,7 +18,7 @@ from fasttree._kernels.search.options import SplitOptions
 from fasttree.data.schema import Kind, Schema, Target
 from fasttree.growth.fragments import SharedBlanks
 from fasttree.growth.grow import grow
-from fasttree.growth.recipe import Recipe
+from fasttree.growth.recipe import Recipe, any_doubt
 from fasttree.growth.source import Source
 from fasttree.learning.algorithm import Algorithm
 from fasttree.learning.limits import total_weight
@@ -63,7 +63,9 @@ class C45Algorithm(Algorithm):
             slack=(MEAN_GAIN_SLACK if release_8 else 0) if self.above_average_gain else np.inf,
             min_ratio=max(self.min_gain - RATIO_TOLERANCE, RATIO_TOLERANCE if release_8 else -np.inf),
         )
-        recipe = Recipe(split_options, choose, [SharedBlanks, *settings.limits.leaf_budget()])
+        recipe = settings.limits.on_leaves(
+            Recipe(split_options, choose, [SharedBlanks], in_doubt=choose.in_doubt)
+        )
         tree = grow(source, target, recipe, settings.progress)
         return _collapse_useless(tree, settings.costs) if release_8 else tree
 
@@ -86,6 +88,40 @@ class BestRatio:
         ratios = gains / records["split_info"]
         eligible = ((gains >= floors[nodes]) | (self.slack == np.inf)) & (ratios >= self.min_ratio)
         return candidates.best(np.where(eligible, ratios, -np.inf), np.full(n_nodes, RATIO_TOLERANCE))
+
+    def in_doubt(self, frontier: Frontier, candidates: Candidates) -> np.ndarray:
+        """A column whose gain may be nothing may not count at all, so the mean gain has two limits."""
+        records, n_nodes, slack = candidates.records, frontier.n_nodes, self.slack * frontier.nodes["weight"]
+        nodes, gains, counted = records["node"], records["gain"], self.enters_mean[records["column"]]
+        least = gains - records["doubt"]
+        is_sure = (least > frontier.nodes["tolerance"][nodes]) | (records["doubt"] == 0)
+        n_sure = np.bincount(nodes, counted & is_sure, n_nodes)
+        lowest = np.bincount(nodes, least * (counted & is_sure), n_nodes) / np.bincount(
+            nodes, counted, n_nodes
+        ).clip(1)
+        highest = np.bincount(nodes, gains * (counted & is_sure), n_nodes) / n_sure.clip(1)
+        np.maximum.at(highest, nodes, gains * (counted & ~is_sure))
+        may_enter = gains >= (lowest - slack - frontier.nodes["tolerance"])[nodes]
+        must_enter = is_sure & (n_sure > 0)[nodes] & (least >= (highest - slack)[nodes])
+        must_enter &= least >= self.min_ratio * records["split_info"]
+        return has_no_clear_winner(frontier, candidates, may_enter, must_enter, 1 - 1e-6)
+
+
+def has_no_clear_winner(
+    frontier: Frontier, candidates: Candidates, may_enter: np.ndarray, must_enter: np.ndarray, nearly: float
+) -> np.ndarray:
+    """By node, whether some gain is in doubt and more than one column, or perhaps none, could then win.
+
+    A column that `must_enter` the contest beats any whose ratio is under `nearly` its own lowest.
+    """
+    records, floors = candidates.records, np.zeros(frontier.n_nodes)
+    nodes, ratios = records["node"], records["gain"] / records["split_info"]
+    np.maximum.at(floors, nodes, (ratios - records["doubt"] / records["split_info"]) * must_enter)
+    n_rivals = np.bincount(
+        nodes, may_enter & (ratios >= nearly * floors[nodes] - RATIO_TOLERANCE), len(floors)
+    )
+    is_unclear: np.ndarray = any_doubt(frontier, candidates) & (n_rivals > (floors > 0))
+    return is_unclear
 
 
 def few_categories(schema: Schema, n_rows: float) -> np.ndarray:

@@ -17,7 +17,7 @@ from fasttree.growth.fragments import SharedBlanks
 from fasttree.growth.grow import grow
 from fasttree.growth.monotonic import MonotonicBounds
 from fasttree.growth.oblique import WeightedSums
-from fasttree.growth.recipe import Recipe, most_gain
+from fasttree.growth.recipe import Recipe
 from fasttree.growth.source import Source
 from fasttree.growth.surrogates import Surrogates
 from fasttree.learning.algorithm import Algorithm
@@ -43,6 +43,7 @@ class CARTAlgorithm(Algorithm):
             learns_blanks=self.missing == "learned",
             category_penalty=self.category_penalty,
             min_gain=self.min_impurity_decrease * total_weight(target) if self.min_impurity_decrease else 0.0,
+            min_impurity=self._doomed_impurity(target, settings),
             **settings.limits.on_nodes(target),
         )
         extensions: list[Callable[[Source, Frontier], Extension]] = []
@@ -52,11 +53,23 @@ class CARTAlgorithm(Algorithm):
             extensions.append(Surrogates if self.missing == "surrogate" else SharedBlanks)
         if self.monotonic_cst is not None:
             extensions.append(partial(MonotonicBounds, self.monotonic_cst))
-        recipe = Recipe(split_options, most_gain, extensions + settings.limits.leaf_budget())
+        needs_sorted_rows = self.oblique or self.missing == "surrogate"
+        recipe = settings.limits.on_leaves(
+            Recipe(split_options, extensions=extensions, needs_sorted_rows=needs_sorted_rows)
+        )
         n_columns = len(source.schema.types)
         if self.max_features is not None and self.max_features < n_columns:
             recipe = replace(recipe, search=DrawnColumns(self.max_features, n_columns, settings.column_seed))
         return grow(source, target, recipe, settings.progress)
+
+    def _doomed_impurity(self, target: Target, settings: Settings) -> float:
+        """A subtree gains at most its root's impurity, so with less than a leaf costs it cannot survive."""
+        is_next = settings.pruning.method in (None, "cv", "cv-1se") and not settings.limits.max_leaf_nodes
+        return (
+            settings.pruning.ccp_alpha * total_weight(target)
+            if is_next and settings.pruning.ccp_alpha
+            else 0.0
+        )
 
     def error_pruning(self) -> ErrorPruning:
         # Raising sends new rows through a subtree, and recounting changes its answers. Either could break

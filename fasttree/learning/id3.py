@@ -32,7 +32,7 @@ class ID3Algorithm(Algorithm):
             "entropy", grouping="branch each", learns_blanks=False, **settings.limits.on_nodes(target)
         )
         choose = partial(_most_gain_from, self.min_gain) if self.min_gain else most_gain
-        recipe = Recipe(split_options, choose, [SharedBlanks, *settings.limits.leaf_budget()])
+        recipe = settings.limits.on_leaves(Recipe(split_options, choose, [SharedBlanks]))
         return grow(source, target, recipe, settings.progress)
 
 

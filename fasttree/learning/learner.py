@@ -10,7 +10,7 @@ from typing import cast
 import numpy as np
 
 from fasttree.data.schema import Columns, Target
-from fasttree.data.threads import Progress, run_together
+from fasttree.data.threads import Progress, Team
 from fasttree.growth.local import LocalSource
 from fasttree.growth.source import Source
 from fasttree.growth.table import Table
@@ -104,7 +104,8 @@ def _prune_by_cross_validation(
         grow_whole,
         *(partial(grow_fold, fold) for fold in folds),
     ]
-    tree, *held_out = run_together(jobs, n_at_once, settings.progress)
+    with Team(n_at_once) as team:
+        tree, *held_out = team.run(jobs, [1.0] * len(jobs), settings.progress)
     n_errors = STANDARD_ERRORS[str(pruning.method)]
     selection = resolve_selection(
         target, pruning.cv_score, pruning.smoothing, n_errors, settings.has_row_weights

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypedDict
 
-from fasttree._kernels.growth.frontier import Frontier
 from fasttree.data.schema import Target
 from fasttree.growth.best_first import LeafBudget
-from fasttree.growth.extension import Extension
-from fasttree.growth.source import Source
+from fasttree.growth.recipe import Recipe
 
 
 class NodeLimits(TypedDict):
@@ -40,9 +37,11 @@ class Limits:
             min_weight_in_leaf=fraction * total_weight(target) if fraction else 0.0,
         )
 
-    def leaf_budget(self) -> list[Callable[[Source, Frontier], Extension]]:
-        """The extension that enforces `max_leaf_nodes`, if that is set. It must be a recipe's last."""
-        return [partial(LeafBudget, self.max_leaf_nodes)] if self.max_leaf_nodes else []
+    def on_leaves(self, recipe: Recipe) -> Recipe:
+        """The recipe, with the extension that enforces `max_leaf_nodes` if that is set."""
+        if not (most := self.max_leaf_nodes):
+            return recipe
+        return replace(recipe, extensions=[*recipe.extensions, partial(LeafBudget, most)], max_leaves=most)
 
 
 def total_weight(target: Target) -> float:

@@ -236,7 +236,7 @@ class Predictor:
 
 
 def cells_of(columns: Columns) -> Cells:
-    return Cells(columns.cells, columns.schema.kinds, columns.n_rows)
+    return columns.for_kernels()
 
 
 def _first_largest(values: np.ndarray, starts: np.ndarray) -> np.ndarray:

@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 
 import fasttree
 from fasttree._kernels.growth import partition
-from fasttree.growth import local, table
+from fasttree.growth import local
+from fasttree.growth import sorted_table as table
 from tests.oracles.brute_force import assert_every_split_is_best, impurity, rows_by_node
 
 CRITERIA = ["gini", "entropy", "squared_error", "absolute_error", "poisson"]

@@ -9,12 +9,14 @@ import pytest
 import fasttree
 from fasttree._kernels.core.interrupts import raise_if_called_off, watch
 from fasttree.data.threads import map_on_threads
+from fasttree.growth.shards import ThreadShards
 
 
 @pytest.fixture
-def called_off():
-    event = threading.Event()
-    event.set()
+def called_off(monkeypatch):
+    """The work is called off as its first search begins."""
+    event, search = threading.Event(), ThreadShards.search
+    monkeypatch.setattr(ThreadShards, "search", lambda *arguments: event.set() or search(*arguments))
     watch((event,))
     yield
     watch(())
@@ -38,8 +40,8 @@ def test_an_interrupt_calls_off_the_threads_of_threads():
             has_begun.set()
             raise_if_called_off()
 
-    def job(index):
-        if index == 0:
+    def job(_):
+        if threading.current_thread() is threading.main_thread():
             has_begun.wait()
             raise KeyboardInterrupt
         map_on_threads(run_for_ever, range(2), 2)

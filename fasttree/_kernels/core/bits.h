@@ -1,4 +1,4 @@
-/* Two operations on bits that C has no portable word for. */
+/* A few operations that C has no portable word for. */
 #ifndef FASTTREE_BITS_H
 #define FASTTREE_BITS_H
 #include <stdint.h>
@@ -19,6 +19,7 @@ static inline uint64_t flag_bits(const uint8_t *flags) {
 
 #ifdef _MSC_VER
 #include <intrin.h>
+#define prefetch(address) ((void)0)
 static inline int lowest_bit(uint64_t bits) {
     unsigned long index;
     _BitScanForward64(&index, bits);
@@ -26,5 +27,6 @@ static inline int lowest_bit(uint64_t bits) {
 }
 #else
 #define lowest_bit __builtin_ctzll
+#define prefetch __builtin_prefetch
 #endif
 #endif

@@ -7,6 +7,8 @@ from libc.math cimport NAN
 from libc.stdint cimport INT64_MIN, UINT64_MAX, int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
+from .memory cimport prefetch
+
 
 cdef enum Kind:  # as in data/schema.py
     NUMBER, INTEGER, TIME, ORDERED, CATEGORY
@@ -106,3 +108,21 @@ cdef inline uint64_t key_at(const Column* column, Py_ssize_t row) noexcept nogil
     if column.storage == EXACT_INT64:
         return integer_key(integer_at(column, row))
     return number_key(number_at(column, row))
+
+
+cdef inline void keys_at(Column column, const int32_t* rows, Py_ssize_t n_rows, uint64_t* keys) noexcept nogil:
+    """The keys of scattered rows of a dense column. Each is asked for well before it is needed."""
+    cdef Py_ssize_t index, ahead = 32
+    for index in range(min(ahead, n_rows)):
+        prefetch(column.data + rows[index] * column.stride)
+    for index in range(n_rows):
+        prefetch(column.data + rows[min(index + ahead, n_rows - 1)] * column.stride)
+        if column.storage == FLOAT64:
+            keys[index] = number_key((<const double*>(column.data + rows[index] * column.stride))[0])
+        else:
+            keys[index] = key_at(&column, rows[index])
+
+
+cdef inline Storage storage_for_keys(Kind kind) noexcept nogil:
+    """A storage whose keys are those of any column of this kind."""
+    return EXACT_INT64 if kind == INTEGER or kind == TIME else FLOAT64

@@ -29,3 +29,11 @@ cdef inline void release(Buffer* buffer) noexcept nogil:
     free(buffer.data)
     buffer.data = NULL
     buffer.capacity = 0
+
+
+cdef inline void swap_buffers(Buffer* first, Buffer* second) noexcept nogil:
+    first[0], second[0] = second[0], first[0]
+
+
+cdef extern from "core/bits.h" nogil:
+    void prefetch(const void* address)

@@ -36,7 +36,8 @@ cdef inline double entropy_gain(const Scorer* scorer, const double* left) noexce
 
 
 cdef inline double entropy_largest_term(const double* total) noexcept nogil:
-    return total[WEIGHT] * (1 + fabs(log2(total[WEIGHT])))
+    """A class that a branch lacks may be left with a weight of ε W by subtraction, and that makes a term of 52 ε W."""
+    return total[WEIGHT] * (16 + fabs(log2(total[WEIGHT])))
 
 
 cdef inline double entropy_squares_per_gain(double share) noexcept nogil:

@@ -42,7 +42,3 @@ cdef inline const Segment* find_segment(const ColumnState* state, Py_ssize_t nod
         else:
             last = middle
     return segments_of(state) + first if first < state.n_segments and segments_of(state)[first].node == node else NULL
-
-
-cdef inline void swap_buffers(Buffer* first, Buffer* second) noexcept nogil:
-    first[0], second[0] = second[0], first[0]

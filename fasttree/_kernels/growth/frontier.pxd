@@ -1,6 +1,7 @@
 cimport numpy as cnp
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport int32_t, uint8_t, uint64_t
 
+from ..core.mixing cimport mix
 from ..search.options cimport SplitOptions
 
 
@@ -13,6 +14,7 @@ cdef struct Node:  # as NODE in frontier.pyx
     double value                     # the answer in regression; else the share of the table's last class
     double tolerance, purity         # as in a Scorer
     double row_weight                # of one effective row; see `effective_row_weight`
+    uint64_t path                    # a hash of the branches that lead to it
 
 
 cdef struct ClassRange:  # as CLASS_RANGE in frontier.pyx: the rows of one class in one node
@@ -23,7 +25,7 @@ cdef struct ClassRange:  # as CLASS_RANGE in frontier.pyx: the rows of one class
 
 
 cdef struct FrontierData:
-    Py_ssize_t n_nodes, n_positions, depth, n_classes, max_width
+    Py_ssize_t n_nodes, n_positions, depth, n_classes
     bint has_whole_targets
     Node* nodes
     uint8_t* is_open
@@ -47,6 +49,7 @@ cdef class Frontier:
     cdef readonly SplitOptions options
     cdef list memory
     cdef readonly cnp.ndarray nodes, is_open, class_ranges, rows, weights
+    cdef cnp.ndarray table_rows  # in a subtree, which row of the whole table each of its own is; else None
 
     cdef void* allocate(self, cnp.dtype dtype, Py_ssize_t length) except NULL
     cdef int allocate_positions(self, Py_ssize_t n_nodes, Py_ssize_t n_positions, bint weighted) except -1
@@ -63,3 +66,7 @@ cdef inline double* totals_of(const FrontierData* frontier, Py_ssize_t node) noe
 
 cdef inline double weight_at(const double* weights, Py_ssize_t position) noexcept nogil:
     return 1.0 if weights == NULL else weights[position]
+
+
+cdef inline uint64_t child_path(uint64_t path, Py_ssize_t branch) noexcept nogil:
+    return mix(path + branch + 1)

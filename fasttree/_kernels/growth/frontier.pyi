@@ -10,6 +10,7 @@ class Frontier:
     options: SplitOptions
     n_nodes: int
     n_positions: int
+    n_classes: int
     depth: int
     nodes: np.ndarray
     is_open: np.ndarray
@@ -18,7 +19,23 @@ class Frontier:
     weights: np.ndarray | None
     @staticmethod
     def root(
-        options: SplitOptions, values: np.ndarray, n_classes: int, weights: np.ndarray | None
+        options: SplitOptions,
+        values: np.ndarray,
+        n_classes: int,
+        weights: np.ndarray | None,
+        *,
+        depth: int = ...,
+        table_rows: np.ndarray | None = ...,
+        has_whole_targets: bool = ...,
     ) -> Frontier: ...
+    @staticmethod
+    def of_totals(
+        options: SplitOptions,
+        nodes: np.ndarray,
+        class_weights: np.ndarray,
+        depth: int,
+        has_whole_targets: bool,
+    ) -> Frontier: ...
+    def child_paths(self, splits: Candidates) -> np.ndarray: ...
     def divide(self, splits: Candidates, routes: np.ndarray) -> Frontier: ...
     def leaf_classes(self, splits: Candidates) -> np.ndarray: ...

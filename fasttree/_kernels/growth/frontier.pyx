@@ -10,18 +10,21 @@ import numpy as np
 
 from libc.math cimport fabs, floor
 from libc.stdint cimport INT32_MAX
+from libc.string cimport memset
 
 from ..core.arrays cimport items_of, new_array
+from ..core.memory cimport Buffer, release, reserve
 from ..search.candidates cimport NO_BRANCH, Candidate, Candidates
-from ..criteria.scorer cimport MEDIANS
-from .summary cimport count_class_ranges, summarise_frontier
+from ..criteria.scorer cimport CHANNELS, MEDIANS
+from .dealing cimport dealt_branch
+from .summary cimport count_class_ranges, judge_node, summarise_frontier, weigh_classes
 
 cnp.import_array()
 
 NODE = np.dtype([
     ("start", "i4"), ("n_rows", "i4"), ("first_class", "i4"), ("n_classes", "i4"), ("parent", "i4"),
     ("n_shared", "i4"), ("weight", "f8"), ("impurity", "f8"), ("value", "f8"), ("tolerance", "f8"),
-    ("purity", "f8"), ("row_weight", "f8"),
+    ("purity", "f8"), ("row_weight", "f8"), ("path", "u8"),
 ])
 CLASS_RANGE = np.dtype([
     ("class_index", "i4"), ("parent_label", "i4"), ("start", "i4"), ("stop", "i4"), ("weight", "f8")
@@ -39,6 +42,10 @@ cdef class Frontier:
     @property
     def n_positions(self):
         return self.data.n_positions
+
+    @property
+    def n_classes(self):
+        return self.data.n_classes
 
     @property
     def depth(self):
@@ -77,8 +84,14 @@ cdef class Frontier:
         return 0
 
     @staticmethod
-    def root(SplitOptions options not None, values, Py_ssize_t n_classes, weights):
-        """One node that holds every row of weight above 0. The arguments are those of a Target."""
+    def root(
+        SplitOptions options not None, values, Py_ssize_t n_classes, weights, *, Py_ssize_t depth=0, table_rows=None,
+        bint has_whole_targets=True,
+    ):
+        """One node that holds every row of weight above 0. The first arguments are those of a Target.
+
+        The others describe the whole tree's table, if this is the root of a subtree.
+        """
         cdef Py_ssize_t index, row, position, n_rows = len(values), n_kept = n_rows
         cdef const int32_t* labels = <int32_t*>items_of(values, 4, n_rows) if n_classes else NULL
         cdef const double* targets = NULL if n_classes else <double*>items_of(values, 8, n_rows)
@@ -106,7 +119,7 @@ cdef class Frontier:
         root.allocate_positions(1, n_kept, weighted)
         frontier.new_positions = <int32_t*>root.allocate(INT32, n_rows)  # -1 for a row that is left out
         frontier.nodes.n_rows = n_kept
-        frontier.has_whole_targets = True
+        frontier.depth, frontier.has_whole_targets, root.table_rows = depth, has_whole_targets, table_rows
         with nogil:
             for index in range(n_rows):
                 row = index if by_target == NULL else by_target[index]
@@ -127,14 +140,50 @@ cdef class Frontier:
         root.summarise(NULL)
         return root
 
+    @staticmethod
+    def of_totals(SplitOptions options not None, nodes, class_weights, Py_ssize_t depth, bint has_whole_targets):
+        """Large nodes, whose rows are kept elsewhere. They come with their `class_weights`, or their impurities."""
+        cdef Frontier made = new_frontier(options, len(nodes), class_weights.shape[1])
+        cdef FrontierData* frontier = &made.data
+        cdef Py_ssize_t index, label
+        cdef Node* node
+        cdef double* totals
+        made.nodes[:], (owners, classes) = nodes, class_weights.nonzero()
+        made.nodes["n_classes"] = counts = np.bincount(owners, minlength=len(nodes))
+        made.nodes["first_class"] = counts.cumsum() - counts
+        made.class_ranges = np.zeros(len(classes), CLASS_RANGE)
+        made.class_ranges["class_index"], made.class_ranges["weight"] = classes, class_weights[owners, classes]
+        made.allocate_positions(len(nodes), 0, False)
+        frontier.class_ranges = <ClassRange*>cnp.PyArray_DATA(made.class_ranges)
+        frontier.totals = <double*>made.allocate(DOUBLE, 3 * frontier.n_nodes + len(classes))
+        frontier.depth, frontier.has_whole_targets = depth, has_whole_targets
+        for index in range(frontier.n_nodes):
+            node, totals = &frontier.nodes[index], totals_of(frontier, index)
+            totals[CHANNELS] = 0 if options.criterion.is_centred else node.value * node.weight
+            for label in range(node.n_classes):
+                totals[CHANNELS + label] = frontier.class_ranges[node.first_class + label].weight
+            if node.n_classes:
+                weigh_classes(frontier, node, options.criterion)
+            judge_node(frontier, index, options)
+        return made
+
+    def child_paths(self, Candidates splits not None):
+        return np.array(
+            [
+                child_path(self.data.nodes[splits.items[index].node].path, branch)
+                for index in range(splits.size) for branch in range(splits.items[index].n_branches)
+            ],
+            np.uint64,
+        )
+
     def divide(self, Candidates splits not None, routes):
         """The children of `splits`, which are in node order.
 
         `routes` has a branch for each position of those nodes. A row with NO_BRANCH is shared among all the
-        branches, in proportion to the weight of their other rows.
+        branches, in proportion to the weight of their other rows; or, if the split deals blanks, given a route.
         """
         cdef const FrontierData* before = &self.data
-        cdef const int32_t* route = <int32_t*>items_of(routes, 4, before.n_positions)
+        cdef int32_t* route = <int32_t*>items_of(routes, 4, before.n_positions)
         cdef Py_ssize_t index, n_children = 0, n_positions = 0, n_copies = 0
         cdef bint all_binary = True
         for index in range(splits.size):
@@ -142,11 +191,17 @@ cdef class Frontier:
             all_binary &= splits.items[index].n_branches == 2
         cdef Frontier children = new_frontier(self.options, n_children, before.n_classes)
         cdef FrontierData* frontier = &children.data
-        frontier.depth = before.depth + 1
+        frontier.depth, children.table_rows = before.depth + 1, self.table_rows
         frontier.has_whole_targets = before.has_whole_targets
         frontier.child_start = <int32_t*>children.allocate(INT32, before.n_nodes + 1)
         frontier.new_positions = <int32_t*>children.allocate(INT32, before.n_positions)
+        cdef const int32_t* table_rows = NULL if self.table_rows is None else <int32_t*>items_of(self.table_rows, 4, 0)
+        cdef Buffer spare = Buffer(NULL, 0)
         with nogil:
+            for index in range(splits.size):
+                if splits.items[index].deals_blanks:
+                    deal_blanks(before, table_rows, &splits.items[index], route, &spare)
+            release(&spare)
             count_children(before, splits.items, splits.size, route, frontier)
             for index in range(n_children):
                 frontier.nodes[index].start = n_positions
@@ -193,6 +248,24 @@ cdef Frontier new_frontier(SplitOptions options, Py_ssize_t n_nodes, Py_ssize_t 
     return frontier
 
 
+cdef int deal_blanks(
+    const FrontierData* frontier, const int32_t* table_rows, const Candidate* split, int32_t* route, Buffer* spare
+) except -1 nogil:
+    cdef const Node* node = &frontier.nodes[split.node]
+    cdef double* weights = <double*>memset(reserve(spare, 8 * split.n_branches), 0, 8 * split.n_branches)
+    cdef Py_ssize_t branch, position, row
+    for position in range(node.start, node.start + node.n_rows):
+        if route[position] != NO_BRANCH:
+            weights[route[position]] += weight_at(frontier.weights, position)
+    for branch in range(1, split.n_branches):
+        weights[branch] += weights[branch - 1]
+    for position in range(node.start, node.start + node.n_rows):
+        if route[position] == NO_BRANCH:
+            row = frontier.rows[position] if table_rows == NULL else table_rows[frontier.rows[position]]
+            route[position] = dealt_branch(row, frontier.depth, weights, split.n_branches)
+    return 0
+
+
 cdef void count_children(
     const FrontierData* before, const Candidate* splits, Py_ssize_t n_splits, const int32_t* route,
     FrontierData* frontier
@@ -222,7 +295,7 @@ cdef void count_children(
                 if route[position] != NO_BRANCH:
                     children[route[position]].n_rows += 1
         for branch in range(n_branches):
-            children[branch].parent = parent
+            children[branch].parent, children[branch].path = parent, child_path(before.nodes[parent].path, branch)
             children[branch].n_shared = n_shared
             children[branch].n_rows += n_shared
 

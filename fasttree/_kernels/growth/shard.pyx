@@ -14,7 +14,7 @@ from ..search.histogram cimport advance_counts, start_counts
 from .frontier cimport FrontierData, Node
 from .column_state cimport Segment, segments_of
 from ..core.memory cimport release
-from ..core.mixing cimport mix
+from .draws cimport Draw, draw_of, is_drawn
 from .partition cimport partition_column, release_partition_scratch, start_positions
 from .route cimport route_node, route_row
 from ..search.options cimport SplitOptions
@@ -22,27 +22,6 @@ from ..search.column_search cimport release_search, search_segment
 from ..search.surrogates cimport search_surrogates
 
 cnp.import_array()
-
-
-cdef struct Draw:  # each node shuffles the columns in its own way, and searches those from `first` to `last`
-    uint64_t seed
-    Py_ssize_t first, last, n_columns
-
-
-cdef bint is_drawn(const Draw* draw, Py_ssize_t node, Py_ssize_t column) noexcept nogil:
-    """The shuffle is a Feistel network, so any shard finds a column's place without knowing the others'."""
-    cdef uint64_t high, low, step, place = column, key = mix(draw.seed + node)
-    cdef int bits = 2
-    while <Py_ssize_t>1 << 2 * bits < draw.n_columns:
-        bits += 1
-    cdef uint64_t mask = (<uint64_t>1 << bits) - 1
-    while True:
-        high, low = place >> bits, place & mask
-        for step in range(4):
-            high, low = low, (high + mix(key + 4 * low + step)) & mask
-        place = high << bits | low
-        if place < <uint64_t>draw.n_columns:
-            return draw.first <= <Py_ssize_t>place < draw.last
 
 
 cdef class Shard:
@@ -116,7 +95,7 @@ cdef class Shard:
         cdef const FrontierData* before = &self.frontier.data
         cdef const uint8_t* searched = current.is_open
         cdef ColumnSearch* work = &self.work
-        cdef Draw drawn = Draw(0, 0, 0, 0)
+        cdef Draw drawn = draw_of(draw)
         cdef Py_ssize_t index, place
         cdef ColumnState* state
         cdef Segment* segment
@@ -124,8 +103,6 @@ cdef class Shard:
             raise ValueError("a shard must be shown every frontier in turn")
         if wanted is not None:
             searched = <uint8_t*>items_of(wanted, 1, current.n_nodes)
-        if draw is not None:
-            drawn = Draw(mix(mix(draw[0]) + current.depth), draw[1], draw[2], draw[3])
         work.frontier, work.directions, self.directions = current, NULL, directions
         if directions is not None:
             work.directions = <int8_t*>items_of(directions, 1, 0)
@@ -149,7 +126,7 @@ cdef class Shard:
                     segment = segments_of(state) + place
                     if work.gains_to_beat[segment.node] >= current.nodes[segment.node].impurity:
                         continue  # `report` allows no gain above the impurity
-                    if drawn.n_columns == 0 or is_drawn(&drawn, segment.node, state.index):
+                    if is_drawn(&drawn, current.nodes[segment.node].path, state.index):
                         search_segment(work, options, state, segment)
         self.frontier = frontier
         return collected(&work.found)
@@ -187,9 +164,8 @@ cdef class Shard:
         cdef Py_ssize_t index, place, branch, first = 0
         with nogil:
             for index in range(surrogates.size):
-                state, node = self.state_of(
-                    surrogates.items[index].column
-                ), &current.nodes[surrogates.items[index].node]
+                state = self.state_of(surrogates.items[index].column)
+                node = &current.nodes[surrogates.items[index].node]
                 while first < positions.shape[0] and positions[first] < node.start:
                     first += 1
                 for place in range(first, positions.shape[0]):

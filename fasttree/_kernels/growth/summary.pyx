@@ -5,9 +5,10 @@ from libc.math cimport fabs, sqrt
 from libc.stdint cimport int32_t
 
 from ..criteria.entropy_table cimport entropy_terms
-from ..criteria.scorer cimport CHANNELS, COUNT, MEDIANS, SQUARES, WEIGHT, Criterion, Scorer, purity_of, start_scorer
-from .frontier cimport ClassRange, Node, totals_of, weight_at
+from ..criteria.scorer cimport CHANNELS, COUNT, MEDIANS, SQUARES, WEIGHT, Scorer, purity_of, start_scorer
+from .frontier cimport ClassRange, totals_of, weight_at
 
+cdef const double* ENTROPY_TERMS = entropy_terms()
 cdef double TIE_TOLERANCE = 1e-12  # times the node's impurity
 cdef double WEIGHT_SLACK = 1e-9  # the shares of blank rows come from long sums
 cdef double ROUNDING = 16 * DBL_EPSILON  # times the largest term in a gain; in a nearly pure node it is the larger
@@ -58,8 +59,6 @@ cdef void summarise_classes(
     cdef ClassRange* ranges = frontier.class_ranges + node.first_class
     cdef ClassRange* own
     cdef Py_ssize_t label, position, start = node.start
-    cdef double share
-    node.weight = node.impurity = 0
     for label in range(node.n_classes):
         own = &ranges[label]
         own.start, own.stop = start, end_of_class(frontier.labels, start, node.start + node.n_rows)
@@ -70,8 +69,19 @@ cdef void summarise_classes(
             for position in range(own.start, own.stop):
                 frontier.labels[position] = label
         own.weight = totals[CHANNELS + label] = weight_between(frontier.weights, own.start, own.stop)
-        node.weight += own.weight
         start = own.stop
+    weigh_classes(frontier, node, criterion)
+
+
+cdef void weigh_classes(const FrontierData* frontier, Node* node, const Criterion* criterion) noexcept nogil:
+    """The node's weight, impurity and value, from the weights of its classes."""
+    cdef const ClassRange* ranges = frontier.class_ranges + node.first_class
+    cdef const ClassRange* own
+    cdef Py_ssize_t label
+    cdef double share
+    node.weight = node.impurity = 0
+    for label in range(node.n_classes):
+        node.weight += ranges[label].weight
     for label in range(node.n_classes):
         share = ranges[label].weight / node.weight
         if 0 < share < 1:
@@ -152,36 +162,46 @@ cdef double effective_row_weight(const FrontierData* frontier, const Node* node)
     return twice_weighted / weighted if weighted > 0 else node.weight / node.n_rows
 
 
+cdef void judge_purity(const FrontierData* frontier, Py_ssize_t index, SplitOptions options) noexcept nogil:
+    cdef Node* node = &frontier.nodes[index]
+    cdef Scorer scorer
+    start_scorer(&scorer, options.criterion, node.n_classes, totals_of(frontier, index), ENTROPY_TERMS)
+    node.purity = purity_of(&scorer, scorer.total)
+
+
+cdef void judge_node(FrontierData* frontier, Py_ssize_t index, SplitOptions options) noexcept nogil:
+    """What follows from a node's totals, whichever way they were summed."""
+    cdef Node* node = &frontier.nodes[index]
+    cdef double* totals = totals_of(frontier, index)
+    cdef const Criterion* criterion = options.criterion
+    cdef double least_branch = max(options.min_weight_in_leaf, options.min_weight_in_two_branches)
+    totals[COUNT], totals[WEIGHT] = node.n_rows, node.weight
+    node.tolerance = TIE_TOLERANCE * node.impurity
+    if criterion.largest_term != NULL:
+        node.tolerance += ROUNDING * criterion.largest_term(totals)
+    if criterion.is_centred and not frontier.has_whole_targets and node.impurity > 0:
+        node.tolerance += rounding_of_targets(node, criterion)
+    frontier.is_open[index] = (
+        node.impurity > 0
+        and frontier.depth != options.max_depth
+        and node.n_rows >= max(options.min_rows_to_split, 2 * options.min_rows_in_leaf)
+        and node.weight * (1 + WEIGHT_SLACK) >= 2 * least_branch
+        and node.impurity + node.tolerance >= max(options.min_gain, options.min_impurity)
+    )
+    if frontier.is_open[index]:
+        judge_purity(frontier, index, options)
+
+
 cdef void summarise_frontier(FrontierData* frontier, const FrontierData* before, SplitOptions options) noexcept nogil:
     cdef Py_ssize_t index
     cdef Node* node
-    cdef double* totals
-    cdef const Criterion* criterion = options.criterion
-    cdef const double* terms = entropy_terms()
-    cdef double least_branch = max(options.min_weight_in_leaf, options.min_weight_in_two_branches)
-    cdef Scorer scorer
     for index in range(frontier.n_nodes):
-        node, totals = &frontier.nodes[index], totals_of(frontier, index)
+        node = &frontier.nodes[index]
         if frontier.n_classes:
-            summarise_classes(frontier, before, node, totals, criterion)
+            summarise_classes(frontier, before, node, totals_of(frontier, index), options.criterion)
         else:
-            summarise_targets(frontier, node, totals, criterion)
-        totals[COUNT], totals[WEIGHT] = node.n_rows, node.weight
-        start_scorer(&scorer, criterion, node.n_classes, totals, terms)
-        node.purity = purity_of(&scorer, totals)
+            summarise_targets(frontier, node, totals_of(frontier, index), options.criterion)
         node.row_weight = 1
         if options.category_penalty and frontier.weights != NULL:
             node.row_weight = effective_row_weight(frontier, node)
-        node.tolerance = TIE_TOLERANCE * node.impurity
-        if criterion.largest_term != NULL:
-            node.tolerance += ROUNDING * criterion.largest_term(totals)
-        if criterion.is_centred and not frontier.has_whole_targets:
-            node.tolerance += rounding_of_targets(node, criterion)
-        frontier.max_width = max(frontier.max_width, scorer.width)
-        frontier.is_open[index] = (
-            node.impurity > 0
-            and frontier.depth != options.max_depth
-            and node.n_rows >= max(options.min_rows_to_split, 2 * options.min_rows_in_leaf)
-            and node.weight * (1 + WEIGHT_SLACK) >= 2 * least_branch
-            and node.impurity + node.tolerance >= options.min_gain
-        )
+        judge_node(frontier, index, options)

@@ -13,7 +13,9 @@ cdef struct Candidate:  # as CANDIDATE in candidates.pyx
     int32_t node, column
     int32_t n_branches
     int32_t blank_branch  # NO_BRANCH unless it was learned
-    int16_t saw_blanks
+    int32_t n_blank       # rows
+    float doubt           # by how much `gain` may be too high, where the charge for the cut is not known exactly
+    int16_t deals_blanks  # each goes to one branch, and is not shared
     int16_t flipped       # a surrogate whose low values take the second branch
     int32_t n_categories  # 0 for a cut
     int64_t first_category

@@ -10,12 +10,12 @@ from .candidates cimport Candidate, Category, categories_of, new_candidate
 from ..core.cells cimport CATEGORY, EXACT_INT64, ORDERED, key_number, number_key
 from .histogram cimport count_bins, group_rows, sorted_rows_of, release_histogram_scratch
 from ..criteria.entropy_table cimport entropy_terms
-from ..criteria.scorer cimport COUNT, MEDIANS, WEIGHT, Scorer, purity_of, start_scorer, subtract_sums
-from ..growth.frontier cimport Node, totals_of
+from ..criteria.scorer cimport COUNT, MEDIANS, WEIGHT, purity_of, start_scorer, subtract_sums
+from ..growth.frontier cimport totals_of
 from ..c50.grouping cimport GroupLimits, Partition, best_partition
 from ..core.memory cimport release, reserve
 from .options cimport BRANCH_EACH, JOIN_ALIKE
-from .scan cimport SCAN_VECTORS, Histogram, Cut, Items, SortedRows, best_cut, count_cuts, row_key, sum_items
+from .scan cimport SCAN_VECTORS, Cut, Items, SortedRows, best_cut, count_cuts, row_key, sum_items
 from .subsets cimport best_subset
 
 cdef enum:
@@ -23,15 +23,6 @@ cdef enum:
 
 cdef const double* ENTROPY_TERMS = entropy_terms()
 cdef double NEGLIGIBLE = 1e-14  # a branch's least share of the weight; below it, sums are all rounding
-
-
-cdef struct Job:  # one node and one column
-    Scorer scorer
-    const Node* node
-    Py_ssize_t node_index
-    const ColumnState* state
-    const double* blanks  # their sums, or NULL if there are none
-    double* scratch
 
 
 cdef inline double within_rounding(const Job* job, double limit) noexcept nogil:
@@ -67,8 +58,8 @@ cdef Candidate* report(
     ColumnSearch* search, SplitOptions options, const Job* job, double gain, Py_ssize_t n_categories
 ) except NULL nogil:
     cdef Candidate* candidate = new_candidate(&search.found, n_categories)
-    candidate.node, candidate.column, candidate.gain = job.node_index, job.state.index, gain
-    candidate.saw_blanks = job.blanks != NULL
+    candidate.node, candidate.column, candidate.gain = job.node_index, job.column_index, gain
+    candidate.n_blank = 0 if job.blanks == NULL else <int32_t>job.blanks[COUNT]
     if not options.reports_every_column:
         if gain >= job.node.impurity - job.scorer.tolerance / 2:  # so no column's rounding can top a perfect split
             candidate.gain = job.node.impurity
@@ -79,10 +70,12 @@ cdef Candidate* report(
     return candidate
 
 
-cdef int report_cut(ColumnSearch* search, SplitOptions options, const Job* job, const Cut* cut) except -1 nogil:
+cdef int report_cut(
+    ColumnSearch* search, SplitOptions options, const Job* job, const Cut* cut, double doubt
+) except -1 nogil:
     cdef Candidate* candidate = report(search, options, job, cut.gain, 0)
     candidate.low, candidate.high, candidate.blank_branch = cut.low, cut.high, cut.blank_branch
-    candidate.first_weight = cut.left_weight
+    candidate.first_weight, candidate.doubt = cut.left_weight, doubt * (1 + 1e-6)
     if options.reports_every_column:
         candidate.split_info += information(job, cut.left_weight)
         candidate.split_info += information(job, job.scorer.total[WEIGHT] - cut.left_weight)
@@ -98,34 +91,49 @@ cdef inline double gaps_in_range(const Job* job, const Items* items, const Cut* 
         lowest, highest = row_key(items, 0), row_key(items, items.n_known - 1)
         if items.n_zero:
             lowest, highest = min(lowest, number_key(0)), max(highest, number_key(0))
-    if job.state.column.storage == EXACT_INT64:
+    if job.column.storage == EXACT_INT64:
         return <double>(highest - lowest) / <double>(cut.high - cut.low)
     cdef double n_gaps = (key_number(highest) - key_number(lowest)) / (key_number(cut.high) - key_number(cut.low))
     return n_gaps if n_gaps >= 1 else INFINITY  # an infinite value gives no scale
 
 
-cdef inline int search_cuts(ColumnSearch* search, SplitOptions options, Job* job, const Items* items) except -1 nogil:
-    cdef Scorer* scorer = &job.scorer
-    cdef double least_side, tenth_of_class, n_cuts
-    cdef bint is_ordered = job.state.column.kind == ORDERED
-    cdef Cut cut
+cdef inline void set_cut_limits(
+    Job* job, ColumnSearch* search, SplitOptions options, const Items* items
+) noexcept nogil:
+    cdef double tenth_of_class, least_side = options.min_weight_in_two_branches
     set_aside_blanks(job, options, items)
-    least_side = options.min_weight_in_two_branches
-    if options.scales_ordered_cut_weight if is_ordered else options.scales_cut_weight:
-        tenth_of_class = 0.1 * scorer.total[WEIGHT] / search.frontier.n_classes
+    if not least_side:
+        return
+    if options.scales_ordered_cut_weight if job.column.kind == ORDERED else options.scales_cut_weight:
+        tenth_of_class = 0.1 * job.scorer.total[WEIGHT] / search.frontier.n_classes
         if tenth_of_class > least_side:
             least_side = min(tenth_of_class, 25)
-    scorer.min_weight = max(scorer.min_weight, within_rounding(job, least_side))
-    cut = best_cut(
-        scorer, items, job.blanks if options.learns_blanks else NULL, search.gains_to_beat[job.node_index], job.scratch
+    job.scorer.min_weight = max(job.scorer.min_weight, within_rounding(job, least_side))
+
+
+cdef void limit_cuts(Job* job, ColumnSearch* search, SplitOptions options, const Histogram* bins) noexcept nogil:
+    """Make the job's scorer judge cuts as the search will."""
+    set_cut_limits(job, search, options, bins)
+
+
+cdef inline int search_cuts(ColumnSearch* search, SplitOptions options, Job* job, const Items* items) except -1 nogil:
+    cdef double n_cuts, most_cuts, n_gaps, doubt = 0
+    set_cut_limits(job, search, options, items)
+    cdef Cut cut = best_cut(
+        &job.scorer, items, job.blanks if options.learns_blanks else NULL, search.gains_to_beat[job.node_index],
+        job.scratch,
     )
     if cut.found and options.charges_for_cut:
-        n_cuts = count_cuts(scorer, items)
-        if options.charges_by_gap and not is_ordered:
-            n_cuts = min(n_cuts, gaps_in_range(job, items, &cut))
+        n_cuts = most_cuts = count_cuts(&job.scorer, items)
+        if Items is Histogram:
+            most_cuts += items.n_hidden_cuts
+        if options.charges_by_gap and job.column.kind != ORDERED:
+            n_gaps = gaps_in_range(job, items, &cut)
+            n_cuts, most_cuts = min(n_cuts, n_gaps), min(most_cuts, n_gaps)
         cut.gain -= log2(n_cuts)
-        cut.found = cut.gain > scorer.tolerance
-    return report_cut(search, options, job, &cut) if cut.found else 0
+        cut.found = cut.gain > job.scorer.tolerance
+        doubt = log2(most_cuts / n_cuts) if most_cuts > n_cuts else 0
+    return report_cut(search, options, job, &cut, doubt) if cut.found else 0
 
 
 cdef double gain_of_each(const Scorer* scorer, const Histogram* bins, Py_ssize_t n_bins) noexcept nogil:
@@ -237,21 +245,28 @@ cdef int search_absolute_cuts(
     set_aside_blanks(job, options, rows)
     cut.to_beat = search.gains_to_beat[job.node_index]
     best_absolute_cut(&job.scorer, job.node, rows, options.learns_blanks and rows.n_blank, &cut, &search.spare)
-    return report_cut(search, options, job, &cut) if cut.found else 0
+    return report_cut(search, options, job, &cut, 0) if cut.found else 0
 
 
-cdef inline int start_job(
-    Job* job, ColumnSearch* search, SplitOptions options, const ColumnState* state, Py_ssize_t node_index
+cdef int search_histogram(ColumnSearch* search, SplitOptions options, Job* job, const Histogram* bins) except -1 nogil:
+    if job.column.kind == CATEGORY:
+        return search_categories(search, options, job, bins, NULL)
+    return search_cuts(search, options, job, bins)
+
+
+cdef int start_job(
+    Job* job, ColumnSearch* search, SplitOptions options, const Column* column, Py_ssize_t column_index,
+    Py_ssize_t node_index,
 ) except -1 nogil:
     cdef const Node* node = &search.frontier.nodes[node_index]
     cdef Scorer* scorer = &job.scorer
     cdef double centre
-    job.node, job.node_index, job.state = node, node_index, state
+    job.node, job.node_index, job.column, job.column_index = node, node_index, column, column_index
     start_scorer(scorer, options.criterion, node.n_classes, totals_of(search.frontier, node_index), ENTROPY_TERMS)
     scorer.purity, scorer.tolerance = node.purity, node.tolerance
     scorer.min_rows = options.min_rows_in_leaf
     scorer.min_weight = max(within_rounding(job, options.min_weight_in_leaf), NEGLIGIBLE * node.weight)
-    scorer.direction = 0 if search.directions == NULL else search.directions[state.index]
+    scorer.direction = 0 if search.directions == NULL else search.directions[column_index]
     if scorer.direction:
         centre = node.value if options.criterion.is_centred else 0
         scorer.lowest = search.bounds[2 * node_index] - centre
@@ -267,18 +282,14 @@ cdef int search_segment(
     cdef Job job
     cdef SortedRows rows
     cdef Histogram bins
-    start_job(&job, search, options, state, segment.node)
+    start_job(&job, search, options, state.column, state.index, segment.node)
     cdef bint is_category = state.column.kind == CATEGORY
     if state.codes != NULL and options.criterion.form != MEDIANS and (
         is_category or job.scorer.width <= MAX_HISTOGRAM_WIDTH or job.node.n_rows > state.n_bins * job.scorer.width
     ):
         count_bins(state, segment, search.frontier, &search.counting, &bins)
         segment.is_constant = bins.n_known + (bins.n_blank if options.learns_blanks else 0) < 2
-        if segment.is_constant:
-            return 0
-        if is_category:
-            return search_categories(search, options, &job, &bins, NULL)
-        return search_cuts(search, options, &job, &bins)
+        return 0 if segment.is_constant else search_histogram(search, options, &job, &bins)
 
     sorted_rows_of(state, segment, search.frontier, &search.counting, &rows)
     segment.is_constant = rows.n_known + rows.n_zero == 0

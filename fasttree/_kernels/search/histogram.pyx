@@ -6,8 +6,8 @@ from libc.string cimport memcpy, memset
 from ..core.cells cimport CATEGORY
 from ..criteria.scorer cimport CHANNELS, COUNT, WEIGHT, layout_of
 from ..growth.frontier cimport ClassRange, Node, weight_at, width_of
-from ..growth.column_state cimport segments_of, swap_buffers
-from ..core.memory cimport release, reserve
+from ..growth.column_state cimport segments_of
+from ..core.memory cimport release, reserve, swap_buffers
 from .scan cimport row_key, sum_items
 
 
@@ -154,7 +154,7 @@ cdef inline int reserve_bins(
 
 cdef inline void close_bins(Histogram* bins, Py_ssize_t n_bins) noexcept nogil:
     bins.n_blank = bins.keys[n_bins - 1] == UINT64_MAX
-    bins.n_known, bins.counts = n_bins - bins.n_blank, NULL
+    bins.n_known, bins.n_hidden_cuts, bins.counts = n_bins - bins.n_blank, 0, NULL
 
 
 cdef inline void read_counts(const int32_t* counts, Py_ssize_t n_classes, double* sums) noexcept nogil:

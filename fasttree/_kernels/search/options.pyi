@@ -1,7 +1,14 @@
+import numpy as np
+
 class SplitOptions:
     max_depth: int
     min_gain: float
     is_multiway: bool
+    can_use_bins: bool
+    is_centred: bool
+    category_penalty: bool
+    loses_squares: bool
+    def loss(self, truths: np.ndarray, answers: np.ndarray) -> np.ndarray: ...
     min_weight_in_two_branches: float
     def __init__(
         self,
@@ -16,6 +23,7 @@ class SplitOptions:
         min_rows_in_leaf: int = ...,
         min_weight_in_leaf: float = ...,
         min_gain: float = ...,
+        min_impurity: float = ...,
         min_weight_in_two_branches: float = ...,
         scales_cut_weight: bool = ...,
         scales_ordered_cut_weight: bool = ...,

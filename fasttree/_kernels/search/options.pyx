@@ -2,7 +2,10 @@
 
 from functools import partial
 
+import numpy as np
+
 from ..criteria.registry cimport criterion_named
+from ..criteria.scorer cimport MEDIANS, SQUARES
 
 GROUPINGS = {"subsets": SUBSETS, "branch each": BRANCH_EACH, "join alike": JOIN_ALIKE}
 
@@ -14,6 +17,7 @@ cdef class SplitOptions:
     reports_every_column: return each column's best split, and not only those that may have the most gain.
     category_penalty: charge a subset split one bit for each category beyond two.
     min_gain: the least gain worth reporting, as a total and not per unit of weight.
+    min_impurity: a node with less, as a total, is not searched, since pruning would take any split of it.
     min_weight_in_two_branches: Quinlan's least number of cases.
     scales_cut_weight: each side of a cut needs a tenth of an average class, up to a weight of 25.
     scales_ordered_cut_weight: the same, for a cut between ordered categories.
@@ -25,8 +29,9 @@ cdef class SplitOptions:
     def __init__(
         self, criterion, *, grouping="subsets", learns_blanks=True, reports_every_column=False,
         category_penalty=False, max_depth=None, min_rows_to_split=2, min_rows_in_leaf=1,
-        min_weight_in_leaf=0.0, min_gain=0.0, min_weight_in_two_branches=0.0, scales_cut_weight=False,
-        scales_ordered_cut_weight=False, charges_for_cut=False, charges_by_gap=False, leaves_per_weight=0.0,
+        min_weight_in_leaf=0.0, min_gain=0.0, min_impurity=0.0, min_weight_in_two_branches=0.0,
+        scales_cut_weight=False, scales_ordered_cut_weight=False, charges_for_cut=False, charges_by_gap=False,
+        leaves_per_weight=0.0,
     ):
         self.arguments = locals()
         del self.arguments["self"]
@@ -40,6 +45,7 @@ cdef class SplitOptions:
         self.min_rows_in_leaf = min(min_rows_in_leaf, 2 ** 31)
         self.min_weight_in_leaf = min_weight_in_leaf
         self.min_gain = min_gain
+        self.min_impurity = min_impurity
         self.min_weight_in_two_branches = min_weight_in_two_branches
         self.scales_cut_weight = scales_cut_weight
         self.scales_ordered_cut_weight = scales_ordered_cut_weight
@@ -49,6 +55,22 @@ cdef class SplitOptions:
 
     def __reduce__(self):
         return partial(SplitOptions, **self.arguments), ()
+
+    @property
+    def can_use_bins(self):
+        return self.criterion.form != MEDIANS
+
+    @property
+    def is_centred(self):
+        return self.criterion.is_centred
+
+    @property
+    def loses_squares(self):
+        return self.criterion.form == SQUARES
+
+    def loss(self, truths, answers):
+        """What a unit of weight loses, for each pair."""
+        return np.array([self.criterion.loss(truth, answer) for truth, answer in zip(truths, answers)])
 
     @property
     def is_multiway(self):

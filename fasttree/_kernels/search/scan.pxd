@@ -20,6 +20,7 @@ cdef struct Histogram:  # the sums of each distinct value of one column in a nod
     double* sums
     uint64_t* keys
     Py_ssize_t n_known, n_blank
+    double n_hidden_cuts  # at most, inside bins that have several values
     # Whole counts of a numeric column are not turned into `sums`, since a scan skips most of them.
     const int32_t* counts  # [code, label], or NULL
     const uint8_t* codes   # by bin

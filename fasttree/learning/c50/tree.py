@@ -17,7 +17,7 @@ from fasttree.growth.grow import grow
 from fasttree.growth.recipe import Recipe
 from fasttree.growth.source import Source
 from fasttree.learning.algorithm import Algorithm
-from fasttree.learning.c45 import few_categories
+from fasttree.learning.c45 import few_categories, has_no_clear_winner
 from fasttree.learning.limits import total_weight
 from fasttree.learning.settings import Settings
 from fasttree.model.labels import node_errors
@@ -61,7 +61,9 @@ class C50Tree(Algorithm):
         usable[list(self.dropped_columns)] = False
         largeness = min(max(n_rows // target.n_classes / LARGE_CLASS - 1, 0), 1)
         choose = SimplestBestRatio(usable, largeness, self.above_average_gain, self.leaves_per_weight)
-        recipe = Recipe(split_options, choose, [SharedBlanks, *settings.limits.leaf_budget()])
+        recipe = settings.limits.on_leaves(
+            Recipe(split_options, choose, [SharedBlanks], in_doubt=choose.in_doubt)
+        )
         tree = grow(source, target, recipe, settings.progress)
         errors = node_errors(tree, settings.costs)
         return collapse(tree, subtree_sums(tree.parent, errors * tree.is_leaf) >= NEARLY * errors)
@@ -94,14 +96,9 @@ class SimplestBestRatio:
     leaves_per_weight: float
 
     def __call__(self, frontier: Frontier, candidates: Candidates) -> Candidates:
-        records, n_nodes, weights = candidates.records, frontier.n_nodes, frontier.nodes["weight"]
+        records, n_nodes = candidates.records, frontier.n_nodes
         nodes, gains = records["node"], records["gain"]
-        heaviest_class = np.maximum.reduceat(frontier.class_ranges["weight"], frontier.nodes["first_class"])
-        eligible = (heaviest_class < NEARLY * weights)[nodes] & self.usable[records["column"]]
-        eligible &= gains >= LEAST_GAIN * weights[nodes]
-        if self.leaves_per_weight:
-            allowance = np.floor(self.leaves_per_weight * weights + 0.5)[nodes]
-            eligible &= (allowance >= 2) & (records["n_branches"] <= allowance + 1)
+        eligible = self._may_enter(frontier, candidates, gains)
         if self.has_floor:
             eligible &= gains >= NEARLY * self._floors(nodes[eligible], gains[eligible], n_nodes)[nodes]
 
@@ -113,6 +110,28 @@ class SimplestBestRatio:
         np.minimum.at(fewest, nodes[eligible], n_branches[eligible])
         eligible &= n_branches == fewest[nodes]
         return candidates.best(np.where(eligible, gains, -np.inf), frontier.nodes["tolerance"])
+
+    def in_doubt(self, frontier: Frontier, candidates: Candidates) -> np.ndarray:
+        records, highest = candidates.records, np.zeros(frontier.n_nodes)
+        nodes, gains, least = records["node"], records["gain"], records["gain"] - records["doubt"]
+        may_enter = self._may_enter(frontier, candidates, gains)
+        np.maximum.at(highest, nodes, gains * may_enter)  # no mean is higher
+        floors = (1 - self.largeness) * highest + np.log2(len(self.usable))
+        must_enter = self._may_enter(frontier, candidates, least) & (least >= NEARLY * floors[nodes])
+        return has_no_clear_winner(frontier, candidates, may_enter, must_enter, NEARLY * (1 - 1e-6))
+
+    def _may_enter(self, frontier: Frontier, candidates: Candidates, gains: np.ndarray) -> np.ndarray:
+        """Which candidates, given these gains, pass the tests that do not depend on the others."""
+        records, weights = candidates.records, frontier.nodes["weight"]
+        heaviest_class = np.maximum.reduceat(frontier.class_ranges["weight"], frontier.nodes["first_class"])
+        eligible: np.ndarray = (heaviest_class < NEARLY * weights)[records["node"]] & self.usable[
+            records["column"]
+        ]
+        eligible &= gains >= LEAST_GAIN * weights[records["node"]]
+        if self.leaves_per_weight:
+            allowance = np.floor(self.leaves_per_weight * weights + 0.5)[records["node"]]
+            eligible &= (allowance >= 2) & (records["n_branches"] <= allowance + 1)
+        return eligible
 
     def _floors(self, nodes: np.ndarray, gains: np.ndarray, n_nodes: int) -> np.ndarray:
         """Each node's least gain.

@@ -1,0 +1,1 @@
+"""The search of large nodes through byte histograms with a proved bound."""

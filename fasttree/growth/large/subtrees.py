@@ -1,0 +1,80 @@
+"""Finishing nodes that fit the cache: their cells are gathered and presorted as a small table."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from fasttree._kernels.growth.frontier import Frontier
+from fasttree._kernels.search.candidates import CANDIDATE, CATEGORY, Candidates
+from fasttree.data.schema import Columns, Target
+from fasttree.data.threads import Progress
+from fasttree.growth.extension import Extension
+from fasttree.growth.levels import grow_levels
+from fasttree.growth.recipe import Recipe
+from fasttree.growth.shards import ThreadShards
+from fasttree.growth.sorted_table import sort_table
+from fasttree.model.tree import Tree
+
+
+class Taken(NamedTuple):
+    """The rows of a node that was set aside."""
+
+    rows: np.ndarray
+    weights: np.ndarray | None
+
+
+class Piece(NamedTuple):
+    """The rows of some nodes."""
+
+    columns: Columns
+    target: Target
+    table_rows: np.ndarray  # int32: where each is in the whole table
+    owners: np.ndarray  # int32: which of the nodes has it
+
+    @staticmethod
+    def of(columns: Columns, target: Target, taken: Sequence[Taken], first_row: int) -> Piece:
+        rows = np.concatenate([each.rows for each in taken])
+        weights = None if taken[0].weights is None else np.concatenate([each.weights for each in taken])
+        owners = np.arange(len(taken), dtype=np.int32).repeat([len(each.rows) for each in taken])
+        own = Target(target.values.take(rows), target.n_classes, weights)
+        return Piece(columns.take(rows), own, rows + np.int32(first_row), owners)
+
+
+@dataclass(frozen=True)
+class Subtrees:
+    """The task of growing some nodes of one level to the end."""
+
+    taken: slice  # of the nodes that were set aside
+    n_rows: int
+    depth: int
+    paths: np.ndarray
+    has_whole_targets: bool
+    recipe: Recipe
+    extensions: Sequence[Extension]
+
+    def grow(self, piece: Piece, n_threads: int, progress: Progress) -> Tree:
+        """A forest. Several nodes start as the branches of a made-up split, to share one sorting."""
+        target, n_roots = piece.target, len(self.paths)
+        frontier = Frontier.root(
+            self.recipe.split_options,
+            target.values,
+            target.n_classes,
+            target.weights,
+            depth=self.depth - (n_roots > 1),
+            table_rows=piece.table_rows,
+            has_whole_targets=self.has_whole_targets,
+        )
+        frontier.is_open[:] |= n_roots > 1
+        with ThreadShards(sort_table(piece.columns, n_threads), frontier, n_threads, consumes=True) as shards:
+            if n_roots > 1:
+                split = np.zeros(1, CANDIDATE)
+                split["n_branches"] = n_roots
+                frontier = frontier.divide(
+                    Candidates(split, np.empty(0, CATEGORY)), piece.owners[frontier.rows]
+                )
+            frontier.nodes["path"] = self.paths
+            return grow_levels(frontier, shards, piece.columns.schema, self.recipe, self.extensions, progress)
