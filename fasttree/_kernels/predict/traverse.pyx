@@ -33,6 +33,7 @@ from ..core.cells cimport (
     number_at,
     number_key,
 )
+from ..core.memory cimport prefetch
 from ..core.routing cimport UNLISTED, SplitRule, branch_of
 from ..core.weighted_sum cimport sum_terms
 
@@ -45,6 +46,9 @@ cdef enum:
     OBLIQUE = -2  # as in model/splits.py
     SHARED = -1  # as in model/tree.py
     BLOCK_ROWS = 256
+    ROUND_LEVELS = 4
+    PACED_LEVELS = 8  # the next block's cells are fetched in the course of so many levels
+    CACHE_LINE = 64
     TILE_CELLS = 1 << 15
     MASK_BITS = 256  # the last bit stands for all higher codes
 
@@ -54,6 +58,11 @@ cdef struct Step:
     double threshold
     int32_t column
     int32_t first_child  # a leaf leads to itself
+
+
+cdef struct Stretch:
+    const char* start
+    Py_ssize_t n_bytes
 
 
 ctypedef fused Cell:  # the type of every cell of the table, or Column if they differ
@@ -172,7 +181,8 @@ cdef class Walker:
     cdef const uint8_t[::1] multiway
     cdef const int64_t[::1] surrogate_start
     cdef const double[::1] weight
-    cdef Step[::1] steps
+    cdef Step[::1] steps  # one for each node, and a last where the rows that have no single leaf wait
+    cdef Py_ssize_t depth
     cdef uint8_t[::1] masks
     cdef bytes kinds
 
@@ -186,16 +196,17 @@ cdef class Walker:
         self.surrogate_start = tree.surrogate_start
         self.weight = tree.weight
         self.kinds = kinds
-        self.steps = cython.view.array((tree.n_nodes,), sizeof(Step), "dii")
+        self.depth = tree.depth[tree.n_nodes - 1]
+        self.steps = cython.view.array((tree.n_nodes + 1,), sizeof(Step), "dii")
         n_groupings = np.count_nonzero(np.diff(tree.splits.category_start))
         self.masks = np.empty(n_groupings * MASK_BITS // 8, np.uint8)
         self.fill_steps(kinds)
 
     cdef void fill_steps(self, const unsigned char* kinds) noexcept:
-        cdef int32_t node, column
+        cdef int32_t node, column, n_nodes = self.n_children.shape[0]
         cdef int64_t n_mask_bits = 0
         cdef Step* step
-        for node in range(self.steps.shape[0]):
+        for node in range(n_nodes):
             step, column = &self.steps[node], self.splits.column[node]
             step[0] = Step(threshold=NAN, column=max(column, 0), first_child=self.first_child[node])
             if self.n_children[node] == 0:  # the root's cell is in the cache already
@@ -208,6 +219,7 @@ cdef class Walker:
                 self.fill_mask(node, n_mask_bits // 8)
                 step.threshold = n_mask_bits
                 n_mask_bits += MASK_BITS
+        self.steps[n_nodes] = Step(threshold=INFINITY, column=self.steps[0].column, first_child=n_nodes)
 
     cdef bint fits_a_mask(self, int32_t node) noexcept:
         return (
@@ -264,6 +276,7 @@ cdef class Walker:
         cdef Py_ssize_t index, block, n, n_unplaced = 0
         cdef const Py_ssize_t* some
         cdef Py_ssize_t* ends
+        cdef Stretch ahead
         with nogil:
             for index in range(cells.n_columns):
                 if columns[index].storage != columns[0].storage:
@@ -271,18 +284,19 @@ cdef class Walker:
             for block in range((rows.shape[0] + BLOCK_ROWS - 1) // BLOCK_ROWS):
                 index = block * BLOCK_ROWS
                 some, n, ends = &rows[index], min(BLOCK_ROWS, rows.shape[0] - index), &leaves[index]
+                ahead = stretch_of(cells, some + n, min(BLOCK_ROWS, rows.shape[0] - index - n))
                 if storage == FLOAT32:
-                    n_unplaced += walk_block(<float*>NULL, self, columns, some, n, ends)
+                    n_unplaced += walk_block(<float*>NULL, self, columns, some, n, ends, ahead)
                 elif storage == FLOAT64:
-                    n_unplaced += walk_block(<double*>NULL, self, columns, some, n, ends)
+                    n_unplaced += walk_block(<double*>NULL, self, columns, some, n, ends, ahead)
                 elif storage == UINT8:
-                    n_unplaced += walk_block(<uint8_t*>NULL, self, columns, some, n, ends)
+                    n_unplaced += walk_block(<uint8_t*>NULL, self, columns, some, n, ends, ahead)
                 elif storage == INT32:
-                    n_unplaced += walk_block(<int32_t*>NULL, self, columns, some, n, ends)
+                    n_unplaced += walk_block(<int32_t*>NULL, self, columns, some, n, ends, ahead)
                 elif storage == INT64:
-                    n_unplaced += walk_block(<int64_t*>NULL, self, columns, some, n, ends)
+                    n_unplaced += walk_block(<int64_t*>NULL, self, columns, some, n, ends, ahead)
                 else:
-                    n_unplaced += walk_block(<Column*>NULL, self, columns, some, n, ends)
+                    n_unplaced += walk_block(<Column*>NULL, self, columns, some, n, ends, ahead)
         return n_unplaced
 
     def find_sparse_leaves(
@@ -298,6 +312,7 @@ cdef class Walker:
         cdef uint8_t[::1] memory = np.zeros(n_columns * sizeof(Column), np.uint8)
         cdef Column* columns = <Column*>&memory[0]
         cdef Py_ssize_t index, item, n_rows, first = 0, n_unplaced = 0
+        cdef Stretch nothing = Stretch(<char*>&tile[0, 0], 0)
         columns[0] = Column(<char*>&tile[0, 0], width * sizeof(double), FLOAT64, NUMBER, NULL, height)
         for index in range(used.shape[0]):
             places[used[index]] = index + 1
@@ -309,7 +324,7 @@ cdef class Walker:
                 for index in range(n_rows):
                     for item in range(starts[first + index], starts[first + index + 1]):
                         tile[index, places[stored_columns[item]]] += values[item]
-                n_unplaced += walk_block(<double*>NULL, self, columns, &rows[0], n_rows, &leaves[first])
+                n_unplaced += walk_block(<double*>NULL, self, columns, &rows[0], n_rows, &leaves[first], nothing)
                 if n_rows * width < 16 * (starts[first + n_rows] - starts[first]):
                     memset(&tile[0, 0], 0, n_rows * width * sizeof(double))
                 else:
@@ -372,7 +387,7 @@ cdef class Walker:
         """
         self.check(cells)
         check_rows(cells, rows)
-        cdef Py_ssize_t n_items = 0, n_done = 0, n_nodes = self.steps.shape[0]
+        cdef Py_ssize_t n_items = 0, n_done = 0, n_nodes = self.n_children.shape[0]
         enough = max(1, min(enough, rows.shape[0] * n_nodes))
         starts = np.zeros(min(rows.shape[0], enough) + 1, np.int64)
         nodes, shares = np.empty(enough + n_nodes, np.int32), np.empty(enough + n_nodes)
@@ -430,6 +445,15 @@ cdef int check_rows(Cells cells, const Py_ssize_t[::1] rows) except -1:
     return 0
 
 
+cdef Stretch stretch_of(Cells cells, const Py_ssize_t* rows, Py_ssize_t n_rows) noexcept nogil:
+    """Where the cells of `rows` lie, if they are neighbours in a row-major table."""
+    cdef const Column* first = cells.columns
+    cdef const Column* last = &cells.columns[cells.n_columns - 1]
+    if n_rows and rows[n_rows - 1] - rows[0] == n_rows - 1 and 0 < last.data - first.data < first.stride:
+        return Stretch(first.data + rows[0] * first.stride, n_rows * first.stride)
+    return Stretch(first.data, 0)
+
+
 cdef Py_ssize_t walk_block(
     const Cell* _cell_type,
     Walker walker,
@@ -437,41 +461,62 @@ cdef Py_ssize_t walk_block(
     const Py_ssize_t* rows,
     Py_ssize_t n_moving,
     Py_ssize_t* leaves,
+    Stretch ahead,
 ) noexcept nogil:
-    cdef int32_t moving[BLOCK_ROWS]
+    """`ahead` is the memory that the next block will read. It is asked for a little at each step of this one."""
+    cdef int32_t places[BLOCK_ROWS]
     cdef int32_t nodes[BLOCK_ROWS]
+    cdef Py_ssize_t moving[BLOCK_ROWS]
+    cdef uint8_t goes_on[BLOCK_ROWS]
     cdef const Step* steps = &walker.steps[0]
-    cdef Step step
+    cdef const Step* step
     cdef const Column* column
-    cdef Py_ssize_t index, bit, n_kept, n_unplaced = 0
-    cdef int32_t row, node, branch
+    cdef Py_ssize_t index, bit, n_kept, n_levels, _level, levels_left = walker.depth, n_unplaced = 0
+    cdef int32_t branch, nowhere = walker.n_children.shape[0]
     cdef double value
+    cdef const char* wanted = ahead.start
+    cdef Py_ssize_t pace = ahead.n_bytes // (n_moving * max(1, min(levels_left, PACED_LEVELS)))
     for index in range(n_moving):
-        moving[index], nodes[index] = <int32_t>index, 0
+        places[index], moving[index], nodes[index] = <int32_t>index, rows[index], 0
     while n_moving:
+        # Rows that have ended are dropped only between rounds. A store whose place depends on a comparison
+        # would hold up the loads that follow it.
+        n_levels = levels_left if levels_left < 2 * ROUND_LEVELS else ROUND_LEVELS
+        levels_left -= n_levels
+        for _level in range(n_levels):
+            if pace > CACHE_LINE or wanted >= ahead.start + ahead.n_bytes:  # of wide rows, most is never read
+                pace = 0
+            for index in range(n_moving):
+                prefetch(wanted)
+                wanted += pace
+                step = &steps[nodes[index]]
+                column = &columns[step.column]
+                if Cell is Column:
+                    value = number_at(column, moving[index])
+                else:
+                    value = <double>(<const Cell*>(column.data + moving[index] * column.stride))[0]
+                branch = value > step.threshold
+                if isunordered(value, step.threshold):
+                    if step.first_child == nodes[index]:
+                        continue
+                    branch = walker.branch_taken(nodes[index], columns, moving[index])
+                    if branch < 0:
+                        nodes[index] = nowhere
+                        n_unplaced += 1
+                        continue
+                elif Cell is Column and column.kind == CATEGORY and step.first_child != nodes[index]:
+                    bit = <Py_ssize_t>step.threshold + min(<Py_ssize_t>value, MASK_BITS - 1)
+                    branch = (walker.masks[bit >> 3] >> (bit & 7)) & 1
+                nodes[index] = step.first_child + branch
+        for index in range(n_moving):
+            leaves[places[index]] = -1 if nodes[index] == nowhere else nodes[index]
+        if levels_left == 0:
+            break
         n_kept = 0
         for index in range(n_moving):
-            row, node = moving[index], nodes[index]
-            leaves[row] = node
-            step = steps[node]
-            column = &columns[step.column]
-            if Cell is Column:
-                value = number_at(column, rows[row])
-            else:
-                value = <double>(<const Cell*>(column.data + rows[row] * column.stride))[0]
-            branch = value > step.threshold
-            if isunordered(value, step.threshold):
-                if step.first_child == node:
-                    continue
-                branch = walker.branch_taken(node, columns, rows[row])
-                if branch < 0:
-                    leaves[row] = -1
-                    n_unplaced += 1
-                    continue
-            elif Cell is Column and column.kind == CATEGORY and step.first_child != node:
-                bit = <Py_ssize_t>step.threshold + min(<Py_ssize_t>value, MASK_BITS - 1)
-                branch = (walker.masks[bit >> 3] >> (bit & 7)) & 1
-            moving[n_kept], nodes[n_kept] = row, step.first_child + branch
-            n_kept += step.first_child != node
+            goes_on[index] = steps[nodes[index]].first_child != nodes[index]
+        for index in range(n_moving):
+            places[n_kept], moving[n_kept], nodes[n_kept] = places[index], moving[index], nodes[index]
+            n_kept += goes_on[index]
         n_moving = n_kept
     return n_unplaced
