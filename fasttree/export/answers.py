@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from fasttree.model.model import TreeModel
 _SPREAD_NAMES = {"absolute_error": "mean deviation", "poisson": "deviance"}
 
 
+@lru_cache(1024)  # most nodes are small, and so alike
 def word_rows(n_rows: int, weight: float) -> str:
     if math.isclose(weight, n_rows):
         return word_count(n_rows, "row")
@@ -60,6 +61,7 @@ class Answers:
         self.tree = model.tree
         self._n_rows, self._weights = model.tree.n_rows.tolist(), model.tree.weight.tolist()
         self._classes = [] if model.classes is None else list(map(plain, model.classes))
+        self._outcomes: dict[tuple[float, ...], str] = {}
         if self._classes:
             self._labels = model.labels.tolist()
             self._weights, self.of_answer, self.of_positive = _class_shares(model)
@@ -97,6 +99,23 @@ class Answers:
 
     def rows(self, node: int) -> str:
         return word_rows(self._n_rows[node], self._weights[node])
+
+    def outcome(self, node: int) -> str:
+        """The answer with its evidence. Most leaves of a large classifier are alike, and are worded once."""
+        facts: tuple[float, ...] = (node,)
+        if self._classes:
+            facts = (
+                self._labels[node],
+                self._n_rows[node],
+                self._weights[node],
+                self.of_answer.observed[node],
+                self.of_answer.probability[node],
+                self.of_positive.observed[node],
+                self.of_positive.probability[node],
+            )
+        if (words := self._outcomes.get(facts)) is None:
+            words = self._outcomes[facts] = f"{self.answer(node)} ({self.evidence(node)})"
+        return words
 
     def evidence(self, node: int, with_lift: bool = False) -> str:
         first, *others = self.evidence_lines(node, with_lift)

@@ -18,6 +18,8 @@ from fasttree.model.tree import SHARED
 
 Blanks = Literal["pass", "fail", "shared", "surrogate"]
 BRIEF_ITEMS = 6
+_AT_MOST, _ABOVE = ("<=", "<"), (">", ">=")  # the second of each is for a strict threshold
+_OR_MISSING = " or missing"
 
 
 @dataclass(slots=True, unsafe_hash=True)  # not frozen, which would make building one several times slower
@@ -75,7 +77,7 @@ class Condition:
             between = (
                 f"{low} {'<=' if is_closed else '<'} {self.subject(brief)} {'<' if is_open else '<='} {high}"
             )
-            return between + " or missing" * self.says_or_missing
+            return between + _OR_MISSING * self.says_or_missing
         return f"{self.subject(brief)} {self.predicate(brief)}"
 
     def subject(self, brief: bool = False) -> str:
@@ -98,21 +100,18 @@ class Condition:
             return "is anything" if self.blanks == "pass" else "is not missing"
         if self.categories is None:
             bound, is_strict = self._bound(self.lower if self.upper is None else self.upper, brief)
-            words = f"{(('>', '>=') if self.upper is None else ('<=', '<'))[is_strict]} {bound}"
+            words = f"{(_ABOVE if self.upper is None else _AT_MOST)[is_strict]} {bound}"
         elif len(self.categories) == 1:
             words = f"{'!=' if self.negated else '='} {word_value(self.categories[0])}"
         else:
             names = [repr(name) if "," in name else name for name in map(word_value, self.categories)]
             words = f"{'not in' if self.negated else 'in'} {{{_listed(names, ', ', brief)}}}"
-        return words + " or missing" * self.says_or_missing
+        return words + _OR_MISSING * self.says_or_missing
 
     def _bound(self, bound: Scalar | None, brief: bool) -> tuple[str, bool]:
-        """A bound in words, and whether a value that equals those words lies above the bound."""
-        if isinstance(bound, Threshold):
-            return word_value(bound.printed), bound.is_strict
-        return _word_rounded(bound, brief) if self.terms and isinstance(bound, float) else word_value(
-            bound
-        ), False
+        if self.terms and isinstance(bound, float):
+            return _word_rounded(bound, brief), False
+        return _word_bound(bound)
 
     @property
     def _only_blanks(self) -> bool:
@@ -136,6 +135,36 @@ def branch_conditions(model: TreeModel, node: int, value: float = math.nan) -> l
     for condition in [conditions[blank_branch]] if blanks == "pass" else conditions:
         condition.blanks, condition.saw_blanks = blanks, saw_blanks
     return conditions
+
+
+def threshold_words(model: TreeModel, n_nodes: int) -> list[str]:
+    """By node, the words of the branch to it, if one of the first `n_nodes` splits a number there; else "".
+
+    They are those of `branch_conditions`, which is several times slower for a whole tree.
+    """
+    tree, splits, schema = model.tree, model.tree.splits, model.schema
+    nodes = np.flatnonzero((splits.column[:n_nodes] >= 0) & (splits.threshold[:n_nodes] < math.inf))
+    nodes = nodes[np.frombuffer(schema.kinds, np.uint8)[splits.column[nodes]] == Kind.NUMBER]
+    names = {column: word_value(schema.name(column)) for column in set(splits.column[nodes].tolist())}
+    first, flipped = tree.first_child[nodes], splits.flipped[nodes]
+    bounds = map(
+        stated_threshold, *(part[nodes].tolist() for part in (splits.threshold, splits.below, splits.above))
+    )
+    words = [""] * tree.n_nodes
+    for column, low, high, (bound, is_strict) in zip(
+        splits.column[nodes].tolist(),
+        (first + flipped).tolist(),
+        (first + 1 - flipped).tolist(),
+        map(_word_bound, bounds),
+        strict=True,
+    ):
+        words[low] = f"{names[column]} {_AT_MOST[is_strict]} {bound}"
+        words[high] = f"{names[column]} {_ABOVE[is_strict]} {bound}"
+    takes_blanks = (tree.blank_branch[nodes] != SHARED) & (np.diff(tree.surrogate_start)[nodes] == 0)
+    takes_blanks &= np.isin(splits.column[nodes], list(model.had_blanks))
+    for child in (first + tree.blank_branch[nodes])[takes_blanks].tolist():
+        words[child] += _OR_MISSING
+    return words
 
 
 def blank_notes(model: TreeModel, only_if_seen: bool = True) -> list[str]:
@@ -204,6 +233,13 @@ def split_terms(splits: Splits, index: int) -> list[tuple[float, int, float]]:
     terms = slice(splits.term_start[index], splits.term_start[index + 1])
     parts = splits.term_coefficient, splits.term_column, splits.term_fill
     return list(zip(*(part[terms].tolist() for part in parts), strict=True))
+
+
+def _word_bound(bound: Scalar | None) -> tuple[str, bool]:
+    """A bound in words, and whether a value that equals those words lies above the bound."""
+    if isinstance(bound, Threshold):
+        return word_value(bound.printed), bound.is_strict
+    return word_value(bound), False
 
 
 def _word_rounded(number: float, brief: bool) -> str:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from numbers import Integral
 
 from fasttree.export.answers import Answers, threshold_notes
-from fasttree.export.conditions import Condition, blank_notes
+from fasttree.export.conditions import blank_notes, threshold_words
 from fasttree.export.rules import Path, complete_conditions, extend_path
 from fasttree.model.model import TreeModel
 
@@ -18,23 +18,35 @@ def to_text(model: TreeModel, max_depth: int | None = None) -> str:
     if max_depth is not None and not (isinstance(max_depth, Integral) and max_depth >= 0):
         raise ValueError(f"max_depth must be None or a whole number of at least 0, not {max_depth!r}.")
     tree, answers = model.tree, Answers(model)
+    n_open = tree.n_nodes if max_depth is None else int(tree.depth.searchsorted(min(max_depth, tree.n_nodes)))
+    words = threshold_words(model, n_open)
+    words[0] = "all rows"
+    first_child, n_children = tree.first_child.tolist(), tree.n_children.tolist()
+    indents = [indent(level) for level in range(tree.depth[-1] + 1)]
     lines = []
-    pending: list[tuple[int, int, Condition | None, Path]] = [(0, 0, None, {})]
+    pending: list[tuple[int, int, Path]] = [(0, 0, {})]
     while pending:
-        node, level, condition, path = pending.pop()
-        if condition is not None and condition.categories:  # list only the categories that can come this far
-            path = extend_path(path, condition)
-            condition = replace(path[condition.column], blanks=condition.blanks)
-        head = "all rows" if condition is None else indent(level) + condition.words(max_depth is not None)
-        if tree.is_leaf[node]:
-            lines.append(f"{head}: {answers.answer(node)} ({answers.evidence(node)})")
-        elif level == max_depth:
+        node, level, path = pending.pop()
+        head = indents[level] + words[node]
+        if not n_children[node]:
+            lines.append(f"{head}: {answers.outcome(node)}")
+            continue
+        if level == max_depth:
             lines.append(f"{head}: {answers.answer(node)} ({answers.evidence(node)}; {answers.folded(node)})")
-        else:
-            if condition is not None:
-                lines.append(f"{head} ({answers.rows(node)})")
-            branches = enumerate(complete_conditions(model, node)[0], int(tree.first_child[node]))
-            pending += [(child, level + 1, branch, path) for child, branch in branches][::-1]
+            continue
+        if node:
+            lines.append(f"{head} ({answers.rows(node)})")
+        first = first_child[node]
+        if words[first]:
+            pending += (first + 1, level + 1, path), (first, level + 1, path)
+            continue
+        for child, condition in reversed(list(enumerate(complete_conditions(model, node)[0], first))):
+            child_path, listed = path, condition
+            if condition.categories:  # list only the categories that can come this far
+                child_path = extend_path(path, condition)
+                listed = replace(child_path[condition.column], blanks=condition.blanks)
+            words[child] = listed.words(max_depth is not None)
+            pending.append((child, level + 1, child_path))
     return "\n".join(lines + blank_notes(model) + threshold_notes(model))
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
 _SURE_DIGITS_64, _SURE_DIGITS_32 = 13, 6  # a number this short was typed, and is no accident of rounding
+_SURE_HALVES = 10.0 ** (_SURE_DIGITS_32 - 1) - 1
 _TIME_UNITS = ("D", "m", "s", "ms", "us", "ns")
 
 
@@ -31,6 +32,8 @@ def stated_threshold(threshold: float, below: float, above: float) -> float:
     """`threshold`, as a `Threshold` if a shorter number differs from it only by its neighbours' rounding."""
     largest = max(abs(below), abs(above))
     if not (below <= threshold < above and largest < math.inf):
+        return threshold
+    if largest < _SURE_HALVES and (2 * threshold).is_integer():  # as between whole numbers: short already
         return threshold
     if _is_float32(below) and _is_float32(above) and not (_is_short(below) and _is_short(above)):
         rounding = math.ulp(largest) * 2**28  # half a step of float32, which has 29 bits fewer

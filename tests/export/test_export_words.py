@@ -14,6 +14,8 @@ from sklearn.datasets import load_iris
 
 from fasttree import C45Classifier, CARTClassifier, CARTRegressor
 from fasttree.data.schema import ColumnType, Kind, Schema
+from fasttree.export.answers import Answers
+from fasttree.export.conditions import branch_conditions
 from fasttree.export.explain import explain
 from fasttree.export.rules import to_rules
 from fasttree.export.text import to_text
@@ -362,3 +364,26 @@ def test_an_explanation_tells_how_a_blank_was_placed():
     ]
     stops = build_model(fork(Split(6, branches={0: 0, 1: 1}), multiway=True))
     assert explain(stops, row_with(share=UNSEEN)).startswith("share is a new category, so it stops here: no")
+
+
+@pytest.mark.parametrize("missing", ["learned", "surrogate", "fractional"])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_text_words_each_branch_and_leaf_as_it_is_worded_alone(missing, dtype):
+    rng = np.random.default_rng(0)
+    X = (rng.integers(-30, 30, (400, 4)) / [1, 10, 7, 10]).astype(dtype)
+    X[:, 2:][rng.random((400, 2)) < 0.2] = np.nan
+    fitted = CARTClassifier(missing=missing).fit(X, rng.integers(0, 2, 400), rng.integers(1, 3, 400))
+    model = fitted._predictor.model
+    answers = Answers(model)
+
+    def lines_below(node):
+        for child, condition in enumerate(branch_conditions(model, node), model.tree.first_child[node]):
+            if model.tree.is_leaf[child]:
+                yield f"{condition}: {answers.answer(child)} ({answers.evidence(child)})"
+            else:
+                yield f"{condition} ({answers.rows(child)})"
+                yield from lines_below(child)
+
+    expected = list(lines_below(0))
+    lines = [re.sub(r"^[| ]*(\[\d+\] )?", "", line) for line in to_text(model).splitlines()]
+    assert lines[: len(expected)] == expected
