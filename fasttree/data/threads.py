@@ -115,8 +115,13 @@ class Team:
             if progress:
                 progress(done / total)
 
+        def finish(job: int) -> Result:
+            result = jobs[job](progress and partial(report, job))
+            report(job, 1)
+            return result
+
         order = sorted(range(len(jobs)), key=lambda job: -sizes[job])
-        results = self.map(lambda job: jobs[job](progress and partial(report, job)), order)
+        results = self.map(finish, order)
         return [result for _, result in sorted(zip(order, results, strict=True), key=itemgetter(0))]
 
 

@@ -67,7 +67,6 @@ class ClusterSource:
     """The table regrouped by columns, with one group on each worker."""
 
     def __init__(self, table: ClusterTable, cluster: Cluster, workers: list[str], single_use: bool) -> None:
-        self.is_large = False
         self.schema, self._table, self._cluster = table.schema, table, cluster
         self._workers = workers[: len(self.schema.types)]
         # Dealt out kind by kind, so that the groups have about equal work.
@@ -102,6 +101,9 @@ class ClusterSource:
         self.call_all("start", split_options, values, target.n_classes, target.weights)
         yield ClusterShards(self)
         self.call_all("finish")
+
+    def repays_bins(self, target: Target, split_options: SplitOptions) -> bool:
+        return False
 
     def rows(self, target: Target, split_options: SplitOptions) -> Any:
         raise NotImplementedError("a cluster holds its table by columns, and never as a large one")

@@ -21,8 +21,10 @@ from fasttree.model.tree import Tree
 
 
 def grow(source: Source, target: Target, recipe: Recipe, progress: Progress = None) -> Tree:
-    uses_bins = source.is_large and recipe.split_options.can_use_bins and not recipe.needs_sorted_rows
-    tree, extensions = (_grow_large if uses_bins else _grow_presorted)(source, target, recipe, progress)
+    options = recipe.split_options
+    uses_bins = options.can_use_bins and not recipe.needs_sorted_rows and source.repays_bins(target, options)
+    grown = _grow_large(source, target, recipe, progress) if uses_bins else None
+    tree, extensions = grown or _grow_presorted(source, target, recipe, progress)
     for extension in extensions:
         tree = extension.finish(tree)
     return tree
@@ -40,7 +42,8 @@ def _grow_presorted(
 
 def _grow_large(
     source: Source, target: Target, recipe: Recipe, progress: Progress
-) -> tuple[Tree, list[Extension]]:
+) -> tuple[Tree, list[Extension]] | None:
+    """Nothing, if bins are of no use even at the root."""
     with source.rows(target, recipe.split_options) as rows:
         large = LargeNodes(rows, source.schema, target.n_classes, recipe)
         extensions = [start(source, large.root) for start in recipe.extensions]
@@ -48,6 +51,8 @@ def _grow_large(
         top = grow_levels(large.root, large, source.schema, recipe, extensions, part_of(progress, 0, share))
         if not large.set_aside:
             return top, extensions
+        if top.n_nodes == 1:
+            return None
         forests = rows.grow_subtrees(_plan_subtrees(large, recipe, extensions), part_of(progress, share, 1))
     return graft(top, np.concatenate([each.leaves for each in large.set_aside]), forests), extensions
 

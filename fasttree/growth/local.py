@@ -14,6 +14,7 @@ from fasttree._kernels.predict.traverse import Walker
 from fasttree._kernels.search.options import SplitOptions
 from fasttree.data.schema import Columns, Schema, Target
 from fasttree.data.threads import Team, map_on_threads
+from fasttree.growth.large.pilot import shows_signal
 from fasttree.growth.large.rows import LocalRows, has_uneven_weights
 from fasttree.growth.shards import ThreadShards
 from fasttree.growth.sorted_table import sort_table
@@ -44,6 +45,12 @@ class LocalSource:
         n_threads = self.n_threads
         table = sort_table(self.columns, n_threads) if self.single_use else self.table.sorted(n_threads)
         return ThreadShards(table, root, n_threads, consumes=self.single_use)
+
+    def repays_bins(self, target: Target, split_options: SplitOptions) -> bool:
+        """Even noise does, for a level or two."""
+        return self.is_large and (
+            0 <= split_options.max_depth <= 2 or shows_signal(self.columns, target, self.n_threads)
+        )
 
     @contextmanager
     def rows(self, target: Target, split_options: SplitOptions) -> Iterator[LocalRows]:

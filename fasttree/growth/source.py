@@ -44,8 +44,6 @@ class Shards(Search, Protocol):
 
 
 class Source(Protocol):
-    is_large: bool  # enough to repay bins
-
     @property
     def schema(self) -> Schema: ...
 
@@ -53,6 +51,9 @@ class Source(Protocol):
         self, root: Frontier, split_options: SplitOptions, target: Target
     ) -> AbstractContextManager[Shards]:
         """Shards at `root`. Those in another process make their own copy of it from the other arguments."""
+
+    def repays_bins(self, target: Target, split_options: SplitOptions) -> bool:
+        """Whether a tree should start with the search of large nodes."""
 
     def rows(self, target: Target, split_options: SplitOptions) -> AbstractContextManager[Rows]:
         """The rows of a large table, at the root of a tree."""

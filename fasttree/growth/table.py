@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
-from fasttree.data.schema import Columns, SparseCells
-from fasttree.growth.large import sizes
+from fasttree.data.schema import Columns
 from fasttree.growth.large.bins import BinnedTable, bin_table
+from fasttree.growth.large.sizes import is_large
 from fasttree.growth.sorted_table import SortedTable, sort_table
 
 
@@ -45,9 +46,9 @@ class Table:
             array.flags.writeable = False
         return self
 
-    @property
+    @cached_property
     def is_large(self) -> bool:
-        return self.columns.n_rows >= sizes.LARGE_TABLE and not isinstance(self.columns.cells, SparseCells)
+        return is_large(self.columns)
 
     def binned(self, n_threads: int) -> BinnedTable:
         self._binned = self._binned or bin_table(self.columns, n_threads)

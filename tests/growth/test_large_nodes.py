@@ -1,6 +1,6 @@
 """The search through bins finds what the presorted search does, wherever the one hands over to the other."""
 
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import numpy as np
 import pyarrow as pa
@@ -10,8 +10,10 @@ from hypothesis import strategies as st
 
 import fasttree
 from fasttree._kernels.growth import partition
+from fasttree.data.schema import Target
+from fasttree.estimators import base
 from fasttree.growth import fragments
-from fasttree.growth.large import bins, rows, search, sizes
+from fasttree.growth.large import bins, pilot, rows, search, sizes
 from tests.growth.test_exact import (
     as_table,
     cart,
@@ -41,6 +43,8 @@ def through_bins(subtree_rows=0, n_bins=255, block_rows=64, most_fetched=16, sam
             (sizes, "LARGE_TABLE", 0),
             (sizes, "SUBTREE_ROWS", subtree_rows),
             (sizes, "ROWS_PER_TALLY", 0),
+            (sizes, "LOOK_COST", 1e-9),
+            (pilot, "BEYOND_NOISE", 0),
             (bins, "KNOWN_BINS", n_bins),
             (bins, "SAMPLE_ROWS", sample_rows),
             (rows, "BLOCK_ROWS", block_rows),
@@ -233,3 +237,33 @@ def test_a_table_that_is_really_large_gives_the_presorted_tree(n_classes, monkey
     assert shape_of(model) == shape_of(model.fit(fasttree.prepare(X), y))
     monkeypatch.setattr(sizes, "LARGE_TABLE", 10**9)
     assert_same_tree(found, model.fit(X, y).tree_)
+
+
+@pytest.mark.parametrize("signal", [0, 3])
+def test_noise_is_left_to_the_presorted_search(signal):
+    """At the root, or below one real split."""
+    rng = np.random.default_rng(0)
+    X = rng.random((20_000, 4))
+    y = signal * (X[:, 0] > 0.5) + rng.normal(size=len(X))
+    expected, look_cost = cart("squared_error", max_depth=6).fit(X, y).tree_, sizes.LOOK_COST
+    with through_bins(n_bins=8, block_rows=4096) as searched:
+        sizes.LOOK_COST = look_cost
+        assert_same_tree(cart("squared_error", max_depth=6).fit(X, y).tree_, expected)
+    assert searched == ([1, 0] if signal else [0])
+
+
+@pytest.mark.parametrize(("strength", "expected"), [(0, False), (0.3, True), (3, True)])
+def test_a_sample_tells_noise_from_a_weak_split(strength, expected):
+    rng = np.random.default_rng(0)
+    X = rng.random((200_000, 6))
+    y = strength * (X[:, 3] > 0.5) + rng.normal(size=len(X))
+    assert pilot.shows_signal(fasttree.prepare(X).columns, Target(y, 0), 1) == expected
+
+
+def test_progress_moves_through_the_large_nodes_and_the_subtrees(monkeypatch):
+    shares = []
+    monkeypatch.setattr(base, "_progress_bar", lambda _: nullcontext(shares.append))
+    with through_bins(subtree_rows=500):
+        cart("squared_error", n_jobs=1).fit(*mixed_table(8000, 0))
+    assert shares[-1] == pytest.approx(1)
+    assert np.diff([0, *np.maximum.accumulate(shares)]).max() < 0.15

@@ -107,6 +107,30 @@ cdef void index_spans(const BinTable* bins, const Query* query, const Span* span
         wanted.first_span[code + 1] += wanted.first_span[code]
 
 
+cdef inline Py_ssize_t list_wanted(
+    const uint8_t* has_span, const uint8_t* codes, const int32_t* rows, Py_ssize_t first, Py_ssize_t last,
+    int32_t* places, bint is_rare,
+) noexcept nogil:
+    """If wanted rows are rare, eight at a time are passed over with no store."""
+    cdef Py_ssize_t index, stop = last, n_wanted = 0
+    cdef uint8_t has_any
+    while first < last:
+        if is_rare and first + 8 <= last:
+            has_any, stop = 0, first + 8
+            for index in range(8):
+                has_any |= has_span[codes[rows[first + index]]]
+            if not has_any:
+                first = stop
+                continue
+        else:
+            stop = last
+        for index in range(first, stop):
+            places[n_wanted] = index
+            n_wanted += has_span[codes[rows[index]]]
+        first = stop
+    return n_wanted
+
+
 cdef class Looker:
     """One thread's memory for looking."""
 
@@ -161,11 +185,10 @@ cdef class Looker:
         cdef const Span* span
         cdef Scale scale = query.scale
         cdef Cell cell
+        cdef bint is_rare = query.n_wanted * 100 < query.n_rows
         while n_passed < own.n_rows and n_wanted < TILE_ROWS // 2:
             stop = min(own.n_rows, n_passed + TILE_ROWS - n_wanted)
-            for index in range(n_passed, stop):
-                places[n_wanted] = index
-                n_wanted += wanted.has_span[codes[own_rows[index]]]
+            n_wanted += list_wanted(wanted.has_span, codes, own_rows, n_passed, stop, places + n_wanted, is_rare)
             n_passed = stop
         for index in range(n_wanted):
             self.rows[index] = own_rows[places[index]]

@@ -152,6 +152,17 @@ cdef class Narrowing:
                     self.narrow(work, index, column)
         return collected(&work.search.found)
 
+    def give_up_above(self, const double[::1] shares):
+        """Fail the nodes in which more than their share of the cells is still open."""
+        cdef Py_ssize_t index, column
+        cdef double n_cells
+        for index in range(self.nodes.shape[0]):
+            n_cells = 0
+            for column in range(self.bins.n_columns):
+                if self.state_of(index, column).intervals.n_open:
+                    n_cells += self.state_of(index, column).intervals.n_open_rows
+            self.has_failed[index] |= n_cells > shares[index] * self.node_of(index).n_rows * self.bins.n_columns
+
     def request(self, Py_ssize_t most_cells, Py_ssize_t few_cells):
         """What to look at next. A column's cells are fetched if they are few, or cost less than one more pass."""
         cdef Py_ssize_t index, column, n_queries = 0, n_spans = 0, n_parts = 0, n_cells = 0

@@ -13,6 +13,7 @@ from ..core.cells cimport Cells
 from ..search.histogram cimport advance_counts, start_counts
 from .frontier cimport FrontierData, Node
 from .column_state cimport Segment, segments_of
+from ..core.interrupts cimport check_interrupt
 from ..core.memory cimport release
 from .draws cimport Draw, draw_of, is_drawn
 from .partition cimport partition_column, release_partition_scratch, start_positions
@@ -22,6 +23,9 @@ from ..search.column_search cimport release_search, search_segment
 from ..search.surrogates cimport search_surrogates
 
 cnp.import_array()
+
+cdef enum:
+    POSITIONS_WORTH_A_CHECK = 1 << 20  # for Ctrl-C
 
 
 cdef class Shard:
@@ -117,6 +121,8 @@ cdef class Shard:
                     work.gains_to_beat[index] = INFINITY
             for index in range(self.n_states):
                 state = &self.states[index]
+                if current.n_positions >= POSITIONS_WORTH_A_CHECK:
+                    check_interrupt()
                 if current != before and state.n_segments:  # here, so that the search finds the column still in cache
                     if state.codes == NULL:
                         partition_column(state, current, &self.partitioning)

@@ -6,6 +6,7 @@ class SplitOptions:
     is_multiway: bool
     can_use_bins: bool
     is_centred: bool
+    charges_for_cut: bool
     category_penalty: bool
     loses_squares: bool
     def loss(self, truths: np.ndarray, answers: np.ndarray) -> np.ndarray: ...

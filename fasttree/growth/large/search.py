@@ -102,13 +102,15 @@ class LargeNodes:
             return team.map(lambda some: step(*given, Workspace(), *some), ranges)
 
         found = on_threads(search.start)
+        search.give_up_above(self.sizes.most_open_shares(frontier.depth, frontier.nodes["n_rows"][nodes]))
         while request := search.request(MOST_CELLS, FEW_CELLS):
             on_threads(search.absorb, request, self._rows.look(request))
         return Candidates.join([*found, search.finish(Workspace(), 0, len(nodes))]), search.failed
 
     def _put_aside(self, frontier: Frontier, nodes: np.ndarray) -> None:
         if len(nodes):
-            self._rows.set_aside(nodes)
+            if frontier.depth:  # the root needs no copy of its rows
+                self._rows.set_aside(nodes)
             self.set_aside.append(
                 SetAside(frontier.depth, nodes, self._n_nodes_above + nodes, frontier.nodes[nodes])
             )

@@ -6,15 +6,39 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.data.schema import Kind, Schema
+from fasttree._kernels.bins.binning import sample_keys
+from fasttree.data.schema import Columns, Kind, Schema, SparseCells
 from fasttree.growth.large.bins import Bins
 from fasttree.growth.recipe import Recipe
+from fasttree.growth.sorted_table import MAX_BINS
 
 LARGE_TABLE = 1 << 17  # rows; a smaller table is presorted from the start
+_LARGE_CODED_TABLE = (
+    8  # times as many, if most columns have so few values that the presorted path counts them too
+)
+_ROWS_JUDGED = 2048
 SUBTREE_ROWS = 1 << 15  # so many presorted rows stay in cache
 ROWS_PER_TALLY = 8  # of an average column's histogram
 _ROWS_PER_BRANCH = 256
 _MOST_HISTOGRAMS = 512  # in a level, of nodes smaller than a subtree
+
+
+# Rough costs for a cell, in nanoseconds. Only their ratios matter.
+LOOK_COST = 12.0
+_SORT_COST = 14.0
+_LEVEL_COST, _UNCACHED_LEVEL_COST = 2.0, 9.0  # of the presorted search
+_CACHED_ROWS = 1 << 20  # of a quantity; classes need no target beside each row
+_USUAL_DEPTH = 20
+
+
+def is_large(columns: Columns) -> bool:
+    if columns.n_rows < LARGE_TABLE or isinstance(columns.cells, SparseCells):
+        return False
+    if columns.n_rows >= _LARGE_CODED_TABLE * LARGE_TABLE:
+        return True
+    rows = np.linspace(0, columns.n_rows - 1, _ROWS_JUDGED).astype(np.intp)
+    keys = np.sort(sample_keys(columns.for_kernels(), rows))
+    return bool(np.median(np.count_nonzero(keys[:, 1:] != keys[:, :-1], axis=1)) >= MAX_BINS)
 
 
 class Sizes(NamedTuple):
@@ -22,6 +46,7 @@ class Sizes(NamedTuple):
     last: int  # those below which even a node's last split does not repay a histogram
     max_depth: int
     has_few_leaves: bool
+    cached_rows: int  # up to which a presorted node is quick
 
     @staticmethod
     def of(schema: Schema, bins: Bins, n_rows: int, n_classes: int, recipe: Recipe) -> Sizes:
@@ -40,7 +65,11 @@ class Sizes(NamedTuple):
             is_category = np.frombuffer(schema.kinds, np.uint8) == Kind.CATEGORY
             subtree = max(subtree, _ROWS_PER_BRANCH * np.diff(bins.starts)[is_category].max(initial=0))
         has_few_leaves = recipe.max_leaves is not None and recipe.max_leaves * last <= n_rows
-        return Sizes(int(subtree), int(last), options.max_depth, has_few_leaves)
+        # Counting the cuts, for their charge, reads every cell of a presorted node in random order.
+        cached_rows = (
+            _CACHED_ROWS // 16 if options.charges_for_cut else _CACHED_ROWS * (16 if n_classes else 1)
+        )
+        return Sizes(int(subtree), int(last), options.max_depth, has_few_leaves, cached_rows)
 
     def least_rows(self, depth: int) -> int:
         """For a node to be searched through bins. Sorting pays only if several levels follow."""
@@ -51,3 +80,9 @@ class Sizes(NamedTuple):
             if self.max_depth < 0
             else min(self.subtree, self.last << min(self.max_depth - depth - 1, 30))
         )
+
+    def most_open_shares(self, depth: int, n_rows: np.ndarray) -> np.ndarray:
+        """Of each node's cells. If the bound leaves more, as in noise, sorting costs less than looking."""
+        n_levels = _USUAL_DEPTH if self.max_depth < 0 else self.max_depth - depth
+        level_costs = np.where(n_rows > self.cached_rows, _UNCACHED_LEVEL_COST, _LEVEL_COST)
+        return (_SORT_COST / n_levels + level_costs) / LOOK_COST
