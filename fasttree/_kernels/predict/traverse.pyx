@@ -21,6 +21,7 @@ from ..core.cells cimport (
     INT64,
     INTEGER,
     NUMBER,
+    SPARSE,
     TIME,
     UINT8,
     Cells,
@@ -60,9 +61,9 @@ cdef struct Step:
     int32_t first_child  # a leaf leads to itself
 
 
-cdef struct Stretch:
-    const char* start
-    Py_ssize_t n_bytes
+cdef struct Lines:  # of memory, which the next block of rows will read
+    const char* addresses[BLOCK_ROWS * PACED_LEVELS]
+    Py_ssize_t count
 
 
 ctypedef fused Cell:  # the type of every cell of the table, or Column if they differ
@@ -178,6 +179,7 @@ cdef class Walker:
 
     cdef SplitTests splits, surrogates
     cdef const int32_t[::1] n_children, first_child, blank_branch
+    cdef const Py_ssize_t[::1] tested  # the columns that some split names
     cdef const uint8_t[::1] multiway
     cdef const int64_t[::1] surrogate_start
     cdef const double[::1] weight
@@ -195,6 +197,7 @@ cdef class Walker:
         self.multiway = tree.multiway
         self.surrogate_start = tree.surrogate_start
         self.weight = tree.weight
+        self.tested = np.bincount(tree.splits.column - OBLIQUE)[-OBLIQUE:].nonzero()[0]
         self.kinds = kinds
         self.depth = tree.depth[tree.n_nodes - 1]
         self.steps = cython.view.array((tree.n_nodes + 1,), sizeof(Step), "dii")
@@ -262,6 +265,30 @@ cdef class Walker:
             raise ValueError("the table's columns are not of the kinds that the tree was grown on")
         return 0
 
+    cdef void list_lines(
+        self, const Column* columns, const Py_ssize_t* rows, Py_ssize_t n_rows, Lines* lines
+    ) noexcept nogil:
+        """The lines that hold the tested cells of adjacent rows; or none, if most would not be read."""
+        cdef Py_ssize_t index, line, n_lines, count = 0, most = n_rows * min(self.depth, PACED_LEVELS)
+        cdef const Column* column
+        cdef const char* start = NULL
+        lines.count = 0
+        if n_rows == 0 or rows[n_rows - 1] - rows[0] != n_rows - 1:
+            return
+        for index in range(self.tested.shape[0]):
+            column = &columns[self.tested[index]]
+            if column.storage == SPARSE:
+                return
+            if count and 0 <= column.data + rows[0] * column.stride - start < column.stride:
+                continue  # the table is row-major, and these are the last column's lines
+            start, n_lines = column.data + rows[0] * column.stride, n_rows * column.stride // CACHE_LINE
+            if count + n_lines > most:
+                return
+            for line in range(n_lines):
+                lines.addresses[count] = start + line * CACHE_LINE
+                count += 1
+        lines.count = count
+
     def find_leaves(self, Cells cells not None, const Py_ssize_t[::1] rows, Py_ssize_t[::1] leaves):
         """Fill in the leaf of each of `rows`.
 
@@ -276,7 +303,7 @@ cdef class Walker:
         cdef Py_ssize_t index, block, n, n_unplaced = 0
         cdef const Py_ssize_t* some
         cdef Py_ssize_t* ends
-        cdef Stretch ahead
+        cdef Lines ahead
         with nogil:
             for index in range(cells.n_columns):
                 if columns[index].storage != columns[0].storage:
@@ -284,19 +311,19 @@ cdef class Walker:
             for block in range((rows.shape[0] + BLOCK_ROWS - 1) // BLOCK_ROWS):
                 index = block * BLOCK_ROWS
                 some, n, ends = &rows[index], min(BLOCK_ROWS, rows.shape[0] - index), &leaves[index]
-                ahead = stretch_of(cells, some + n, min(BLOCK_ROWS, rows.shape[0] - index - n))
+                self.list_lines(columns, some + n, min(BLOCK_ROWS, rows.shape[0] - index - n), &ahead)
                 if storage == FLOAT32:
-                    n_unplaced += walk_block(<float*>NULL, self, columns, some, n, ends, ahead)
+                    n_unplaced += walk_block(<float*>NULL, self, columns, some, n, ends, &ahead)
                 elif storage == FLOAT64:
-                    n_unplaced += walk_block(<double*>NULL, self, columns, some, n, ends, ahead)
+                    n_unplaced += walk_block(<double*>NULL, self, columns, some, n, ends, &ahead)
                 elif storage == UINT8:
-                    n_unplaced += walk_block(<uint8_t*>NULL, self, columns, some, n, ends, ahead)
+                    n_unplaced += walk_block(<uint8_t*>NULL, self, columns, some, n, ends, &ahead)
                 elif storage == INT32:
-                    n_unplaced += walk_block(<int32_t*>NULL, self, columns, some, n, ends, ahead)
+                    n_unplaced += walk_block(<int32_t*>NULL, self, columns, some, n, ends, &ahead)
                 elif storage == INT64:
-                    n_unplaced += walk_block(<int64_t*>NULL, self, columns, some, n, ends, ahead)
+                    n_unplaced += walk_block(<int64_t*>NULL, self, columns, some, n, ends, &ahead)
                 else:
-                    n_unplaced += walk_block(<Column*>NULL, self, columns, some, n, ends, ahead)
+                    n_unplaced += walk_block(<Column*>NULL, self, columns, some, n, ends, &ahead)
         return n_unplaced
 
     def find_sparse_leaves(
@@ -312,7 +339,6 @@ cdef class Walker:
         cdef uint8_t[::1] memory = np.zeros(n_columns * sizeof(Column), np.uint8)
         cdef Column* columns = <Column*>&memory[0]
         cdef Py_ssize_t index, item, n_rows, first = 0, n_unplaced = 0
-        cdef Stretch nothing = Stretch(<char*>&tile[0, 0], 0)
         columns[0] = Column(<char*>&tile[0, 0], width * sizeof(double), FLOAT64, NUMBER, NULL, height)
         for index in range(used.shape[0]):
             places[used[index]] = index + 1
@@ -324,7 +350,7 @@ cdef class Walker:
                 for index in range(n_rows):
                     for item in range(starts[first + index], starts[first + index + 1]):
                         tile[index, places[stored_columns[item]]] += values[item]
-                n_unplaced += walk_block(<double*>NULL, self, columns, &rows[0], n_rows, &leaves[first], nothing)
+                n_unplaced += walk_block(<double*>NULL, self, columns, &rows[0], n_rows, &leaves[first], NULL)
                 if n_rows * width < 16 * (starts[first + n_rows] - starts[first]):
                     memset(&tile[0, 0], 0, n_rows * width * sizeof(double))
                 else:
@@ -445,15 +471,6 @@ cdef int check_rows(Cells cells, const Py_ssize_t[::1] rows) except -1:
     return 0
 
 
-cdef Stretch stretch_of(Cells cells, const Py_ssize_t* rows, Py_ssize_t n_rows) noexcept nogil:
-    """Where the cells of `rows` lie, if they are neighbours in a row-major table."""
-    cdef const Column* first = cells.columns
-    cdef const Column* last = &cells.columns[cells.n_columns - 1]
-    if n_rows and rows[n_rows - 1] - rows[0] == n_rows - 1 and 0 < last.data - first.data < first.stride:
-        return Stretch(first.data + rows[0] * first.stride, n_rows * first.stride)
-    return Stretch(first.data, 0)
-
-
 cdef Py_ssize_t walk_block(
     const Cell* _cell_type,
     Walker walker,
@@ -461,9 +478,9 @@ cdef Py_ssize_t walk_block(
     const Py_ssize_t* rows,
     Py_ssize_t n_moving,
     Py_ssize_t* leaves,
-    Stretch ahead,
+    const Lines* ahead,
 ) noexcept nogil:
-    """`ahead` is the memory that the next block will read. It is asked for a little at each step of this one."""
+    """The lines `ahead`, if any, are asked for little by little, so that they arrive while this block moves."""
     cdef int32_t places[BLOCK_ROWS]
     cdef int32_t nodes[BLOCK_ROWS]
     cdef Py_ssize_t moving[BLOCK_ROWS]
@@ -474,8 +491,8 @@ cdef Py_ssize_t walk_block(
     cdef Py_ssize_t index, bit, n_kept, n_levels, _level, levels_left = walker.depth, n_unplaced = 0
     cdef int32_t branch, nowhere = walker.n_children.shape[0]
     cdef double value
-    cdef const char* wanted = ahead.start
-    cdef Py_ssize_t pace = ahead.n_bytes // (n_moving * max(1, min(levels_left, PACED_LEVELS)))
+    cdef Py_ssize_t n_lines = 0 if ahead == NULL else ahead.count
+    cdef Py_ssize_t n_asked = 0, pace = 0  # in 1/BLOCK_ROWS of a line, since a step asks for less than one
     for index in range(n_moving):
         places[index], moving[index], nodes[index] = <int32_t>index, rows[index], 0
     while n_moving:
@@ -484,11 +501,12 @@ cdef Py_ssize_t walk_block(
         n_levels = levels_left if levels_left < 2 * ROUND_LEVELS else ROUND_LEVELS
         levels_left -= n_levels
         for _level in range(n_levels):
-            if pace > CACHE_LINE or wanted >= ahead.start + ahead.n_bytes:  # of wide rows, most is never read
-                pace = 0
+            if n_lines:
+                pace = min(n_lines // min(walker.depth, PACED_LEVELS), (n_lines * BLOCK_ROWS - n_asked) // n_moving)
             for index in range(n_moving):
-                prefetch(wanted)
-                wanted += pace
+                if pace:
+                    prefetch(ahead.addresses[<size_t>n_asked // BLOCK_ROWS])
+                    n_asked += pace
                 step = &steps[nodes[index]]
                 column = &columns[step.column]
                 if Cell is Column:
