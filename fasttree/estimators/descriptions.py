@@ -125,7 +125,8 @@ ccp_alpha_ : float
 cv_results_ : dict of ndarray
     After cross-validation, `ccp_alpha`, `n_leaves`, `mean_error` and `standard_error` for
     each size. A score of the probabilities adds `mean_brier` and `brier_standard_error`,
-    or `mean_log_loss` and `log_loss_standard_error`.
+    or `mean_log_loss` and `log_loss_standard_error`. From 131,072 rows on, CART may leave
+    out the largest sizes, where one fold has shown them to be clearly worse.
 scores_ : dict
     After cross-validation, the chosen tree's scores, beside those of one leaf.
 """

@@ -30,6 +30,10 @@ class Algorithm(ABC):
     def grow(self, source: Source, target: Target, settings: Settings) -> Tree:
         """One tree, before pruning."""
 
+    def skips_doomed_nodes(self, settings: Settings) -> bool:
+        """Whether `grow` leaves out what pruning at `ccp_alpha` would remove, and changes nothing else."""
+        return False
+
     def error_pruning(self) -> ErrorPruning:
         """How `prune="error"` treats its trees."""
         return ErrorPruning()

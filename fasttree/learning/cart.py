@@ -62,14 +62,13 @@ class CARTAlgorithm(Algorithm):
             recipe = replace(recipe, search=DrawnColumns(self.max_features, n_columns, settings.column_seed))
         return grow(source, target, recipe, settings.progress)
 
+    def skips_doomed_nodes(self, settings: Settings) -> bool:
+        return settings.pruning.method in (None, "cv", "cv-1se") and not settings.limits.max_leaf_nodes
+
     def _doomed_impurity(self, target: Target, settings: Settings) -> float:
         """A subtree gains at most its root's impurity, so with less than a leaf costs it cannot survive."""
-        is_next = settings.pruning.method in (None, "cv", "cv-1se") and not settings.limits.max_leaf_nodes
-        return (
-            settings.pruning.ccp_alpha * total_weight(target)
-            if is_next and settings.pruning.ccp_alpha
-            else 0.0
-        )
+        alpha = settings.pruning.ccp_alpha
+        return alpha * total_weight(target) if alpha and self.skips_doomed_nodes(settings) else 0.0
 
     def error_pruning(self) -> ErrorPruning:
         # Raising sends new rows through a subtree, and recounting changes its answers. Either could break

@@ -10,17 +10,25 @@ from typing import cast
 import numpy as np
 
 from fasttree.data.schema import Columns, Target
-from fasttree.data.threads import Progress, Team
+from fasttree.data.threads import Progress, Team, part_of
 from fasttree.growth.local import LocalSource
 from fasttree.growth.source import Source
 from fasttree.growth.table import Table
 from fasttree.learning.algorithm import Algorithm
 from fasttree.learning.error_pruning import prune_errors, with_mean_weight_at_least_one
+from fasttree.learning.limits import total_weight
 from fasttree.learning.settings import Learned, Settings
 from fasttree.model.tree import Tree
 from fasttree.pruning.copies import find_copies
 from fasttree.pruning.cost_complexity import prune_at
-from fasttree.pruning.cross_validation import cross_validate, resolve_selection
+from fasttree.pruning.cross_validation import (
+    Floors,
+    JudgedFold,
+    Validated,
+    cross_validate,
+    find_floors,
+    resolve_selection,
+)
 from fasttree.pruning.folds import Fold, RowLinks, counted_rows, hold_out, make_folds, only_rows
 from fasttree.pruning.held_out import HeldOut
 from fasttree.pruning.validated import reduce_error, stop_early
@@ -85,34 +93,46 @@ def _learn_tree(
 def _prune_by_cross_validation(
     source: Source, algorithm: Algorithm, target: Target, settings: Settings
 ) -> Learned:
-    pruning = settings.pruning
+    """On a large table, the first fold shows how weak a split the other trees need not look for."""
+    pruning, meaning = settings.pruning, settings.meaning
     folds = make_folds(pruning.cv, target, pruning.links, pruning.seed)
-    n_at_once = 1
-    if isinstance(source, LocalSource):
-        source, n_at_once = source.for_many_trees(1 + len(folds))
-
-    def grow_whole(progress: Progress) -> Tree:
-        return algorithm.grow(source, target, replace(settings, progress=progress))
-
-    def grow_fold(fold: Fold, progress: Progress) -> HeldOut:
-        train = only_rows(target, fold.train)
-        return HeldOut.of(
-            algorithm.grow(source, train, replace(settings, progress=progress)), source, target, fold.test
-        )
-
-    jobs: list[Callable[[Progress], Tree | HeldOut]] = [
-        grow_whole,
-        *(partial(grow_fold, fold) for fold in folds),
-    ]
-    with Team(n_at_once) as team:
-        tree, *held_out = team.run(jobs, [1.0] * len(jobs), settings.progress)
     n_errors = STANDARD_ERRORS[str(pruning.method)]
     selection = resolve_selection(
         target, pruning.cv_score, pruning.smoothing, n_errors, settings.has_row_weights
     )
-    return Learned(
-        *cross_validate(cast(Tree, tree), cast(list[HeldOut], held_out), settings.meaning, selection)
-    )
+    n_at_once = 1
+    if isinstance(source, LocalSource):
+        source, n_at_once = source.for_many_trees(1 + len(folds))
+
+    def grow(rows: Target, floor: float, progress: Progress) -> Tree:
+        own = replace(settings, pruning=replace(pruning, ccp_alpha=floor), progress=progress)
+        return algorithm.grow(source, rows, own)
+
+    def grow_fold(fold: Fold, floor: float, progress: Progress) -> JudgedFold:
+        tree = grow(only_rows(target, fold.train), floor, progress)
+        return JudgedFold.of(HeldOut.of(tree, source, target, fold.test), meaning, selection)
+
+    pilots, floors, progress = [], Floors(), settings.progress
+    # One fold speaks for the others only if all were drawn alike.
+    if folds and source.is_large and pruning.draws_rows_at_random and algorithm.skips_doomed_nodes(settings):
+        share = 1 / (1 + len(folds))
+        pilots, progress = (
+            [grow_fold(folds.pop(0), 0.0, part_of(progress, 0, share))],
+            part_of(progress, share, 1),
+        )
+        floors = find_floors(pilots[0], total_weight(target), meaning, selection)
+
+    def validate(floors: Floors, team: Team) -> Validated | None:
+        jobs: list[Callable[[Progress], Tree | JudgedFold]] = [
+            partial(grow, target, floors.whole),
+            *(partial(grow_fold, fold, floors.folds) for fold in folds),
+        ]
+        tree, *others = team.run(jobs, [1.0] * len(jobs), progress)
+        judged = pilots + cast(list[JudgedFold], others)
+        return cross_validate(cast(Tree, tree), judged, floors, meaning, selection, team)
+
+    with Team(n_at_once) as team:
+        return Learned(*cast(Validated, validate(floors, team) or validate(Floors(), team)))
 
 
 def _prune_by_validation(

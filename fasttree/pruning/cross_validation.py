@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from fasttree.data.schema import Target
+from fasttree.data.threads import Team
 from fasttree.model.meaning import Meaning
 from fasttree.model.scores import ClassTally, QuantityTally, Scores, scores_of
 from fasttree.model.tree import Tree
@@ -30,6 +32,8 @@ NOISE = 0.1
 _RARE_SHARE = 0.1  # of the weight, below which one of two classes is rare
 _RARE_SMOOTHING = 4  # times as much
 _FEW_ROWS = 5
+_CLEARLY_WORSE = 3  # standard errors
+_PILOT_ALPHAS = 2 ** np.linspace(-50, 0, 801)  # as shares of the one that leaves only the root
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,13 @@ class Selection:
     n_standard_errors: float  # by which a smaller tree may be worse than the best
     noise: float  # the least such allowance, for a score of the probabilities
     weighted: bool  # the user gave weights
+
+    @property
+    def probability_score(self) -> str | None:
+        """The one to compute, if any. Errors hardly notice the smoothing, so they cannot choose it."""
+        if self.score != "error":
+            return self.score
+        return "brier" if len(self.smoothings) > 1 else None
 
 
 def resolve_selection(
@@ -100,59 +111,135 @@ def _smallest_good_tree(curves: list[Curve], n_standard_errors: float) -> tuple[
     return chosen, int(np.argmin([curve.mean[chosen] for curve in curves]))
 
 
-def cross_validate(tree: Tree, folds: list[HeldOut], meaning: Meaning, selection: Selection) -> Validated:
-    """`tree` as the folds' own trees say that it should be pruned and smoothed."""
+class JudgedFold(NamedTuple):
+    """A fold's tree, with the passes over it that need no other fold."""
+
+    held_out: HeldOut
+    critical: np.ndarray
+    benefits: list[Benefits]  # for each smoothing, in the score of the probabilities or else in errors
+
+    @staticmethod
+    def of(fold: HeldOut, meaning: Meaning, selection: Selection) -> JudgedFold:
+        if score := selection.probability_score:
+            benefits = fold.probability_benefits(score, selection.smoothings)
+        else:
+            benefits = [fold.smoothed(selection.smoothings[0]).error_benefits(meaning)]
+        return JudgedFold(fold, critical_alphas(fold.tree), benefits)
+
+
+class Comparison:
+    """The folds' trees, pruned at each of some ascending alphas, and which of those to choose."""
+
+    def __init__(
+        self, folds: list[JudgedFold], alphas: np.ndarray, meaning: Meaning, selection: Selection, team: Team
+    ) -> None:
+        self._folds, self._n_alphas, self._team = folds, len(alphas), team
+        self._meaning, self._selection = meaning, selection
+        self.steps = team.map(lambda fold: steps_survived(fold.critical, alphas), folds)
+        self._curves = [self._curve(each) for each in zip(*(fold.benefits for fold in folds), strict=True)]
+        self._curves = self._curves or [self._curve([])] * len(selection.smoothings)
+        self._allowance = max(
+            selection.n_standard_errors, selection.noise * bool(selection.probability_score)
+        )
+        self._chosen, best = _smallest_good_tree(self._curves, self._allowance)
+        self.smoothing, self.scored = selection.smoothings[best], self._curves[best]
+
+    @cached_property
+    def errors(self) -> Curve:
+        if not self._selection.probability_score:
+            return self.scored
+        return self._curve(
+            self._team.map(
+                lambda fold: fold.held_out.smoothed(self.smoothing).error_benefits(self._meaning), self._folds
+            )
+        )
+
+    @property
+    def chosen(self) -> int:
+        if self._selection.score != "error":
+            return self._chosen
+        return self.errors.smallest_within(self.errors.limit(self._selection.n_standard_errors))
+
+    def n_overgrown(self) -> int:
+        """How many of the first alphas give trees that are clearly too large, under every smoothing."""
+        margin = self._allowance + _CLEARLY_WORSE
+        limit = min(self._curves, key=lambda curve: curve.mean.min()).limit(margin)
+        is_worse = np.all([curve.mean > limit for curve in self._curves], axis=0)
+        if self._selection.score == "error":
+            is_worse &= self.errors.mean > self.errors.limit(margin)
+        return int(is_worse.argmin())
+
+    def _curve(self, benefits: Sequence[Benefits]) -> Curve:
+        losses = np.zeros((2, self._n_alphas))
+        for step, each in zip(self.steps, benefits, strict=True):
+            for part in (0, 1):
+                losses[part] += each.root_loss[part] - sums_by_step(
+                    step, each.by_node[:, part], self._n_alphas
+                )
+        mean, mean_square = losses.clip(0) / (sum(fold.held_out.weight for fold in self._folds) or 1)
+        n_rows = max(sum(len(fold.held_out.rows) for fold in self._folds), 1)
+        return Curve(mean, np.sqrt((mean_square - mean**2).clip(0) / n_rows))
+
+
+class Floors(NamedTuple):
+    """The alphas below which trees were not grown: they are right only if pruned at more."""
+
+    folds: float = 0.0
+    whole: float = 0.0
+
+
+def find_floors(pilot: JudgedFold, whole_weight: float, meaning: Meaning, selection: Selection) -> Floors:
+    """From one fold that was grown in full, so that a curve which rises and then falls again is seen."""
+    alphas = np.append(0, pilot.critical[0] * _PILOT_ALPHAS)
+    n_overgrown = Comparison([pilot], alphas, meaning, selection, Team(1)).n_overgrown()
+    floor = float(alphas[max(n_overgrown - 1, 0)])
+    # Noise gains as much in the whole tree as in a fold's, which is less for each unit of weight.
+    return Floors(floor, floor * float(pilot.held_out.tree.weight[0]) / whole_weight)
+
+
+def cross_validate(
+    tree: Tree, folds: list[JudgedFold], floors: Floors, meaning: Meaning, selection: Selection, team: Team
+) -> Validated | None:
+    """`tree` as the folds' own trees say that it should be pruned and smoothed; None if a floor is too high."""
     critical = critical_alphas(tree)
     alphas = distinct_alphas(critical)
     # A tree is the best over a range of alphas, and the folds are pruned in the middle of that range.
-    typical = np.append(np.sqrt(alphas[:-1]) * np.sqrt(alphas[1:]), np.inf)
-    steps = [steps_survived(critical_alphas(fold.tree), typical) for fold in folds]
-
-    def curve_of(benefits: list[Benefits]) -> Curve:
-        losses = np.zeros((2, len(alphas)))
-        for step, each in zip(steps, benefits, strict=True):
-            for part in (0, 1):
-                losses[part] += each.root_loss[part] - sums_by_step(step, each.by_node[:, part], len(alphas))
-        mean, mean_square = losses.clip(0) / (sum(fold.weight for fold in folds) or 1)
-        n_rows = max(sum(len(fold.rows) for fold in folds), 1)
-        return Curve(mean, np.sqrt((mean_square - mean**2).clip(0) / n_rows))
-
-    smoothing, scored = selection.smoothings[0], None
-    if selection.score != "error" or len(selection.smoothings) > 1:
-        score = (
-            "brier" if selection.score == "error" else selection.score
-        )  # errors hardly notice the smoothing
-        benefits = [fold.probability_benefits(score, selection.smoothings) for fold in folds]
-        curves = [curve_of([each[index] for each in benefits]) for index in range(len(selection.smoothings))]
-        chosen, best = _smallest_good_tree(curves, max(selection.n_standard_errors, selection.noise))
-        smoothing, scored = selection.smoothings[best], curves[best]
-    folds = [replace(fold, tree=fold.tree.smoothed(smoothing)) for fold in folds]
-    errors = curve_of([fold.error_benefits(meaning) for fold in folds])
+    starts = alphas.clip(floors.whole)
+    typical = np.append(np.sqrt(starts[:-1]) * np.sqrt(starts[1:]), np.inf)
+    n_probes = int(floors.folds > 0)
+    if n_probes:
+        first = int(typical.searchsorted(floors.folds, "right"))
+        if alphas[first] <= floors.whole:
+            return None  # where this tree's range begins was not grown
+        alphas, typical = alphas[first:], np.append(floors.folds, typical[first:])
+    compared = Comparison(folds, typical, meaning, selection, team)
+    if n_probes and not compared.n_overgrown():
+        return None
     results = {
         "ccp_alpha": alphas,
         "n_leaves": 1 + sums_along(critical, (tree.n_children - 1).clip(0), alphas).astype(np.int64),
-        "mean_error": errors.mean,
-        "standard_error": errors.standard_error,
+        "mean_error": compared.errors.mean[n_probes:],
+        "standard_error": compared.errors.standard_error[n_probes:],
     }
-    if scored is None or selection.score == "error":
-        chosen = errors.smallest_within(errors.limit(selection.n_standard_errors))
-    else:
+    if selection.score != "error":
         results |= {
-            f"mean_{selection.score}": scored.mean,
-            f"{selection.score}_standard_error": scored.standard_error,
+            f"mean_{selection.score}": compared.scored.mean[n_probes:],
+            f"{selection.score}_standard_error": compared.scored.standard_error[n_probes:],
         }
 
-    tree = prune_at(tree, float(alphas[chosen])).smoothed(smoothing)
+    chosen = compared.chosen
+    alpha = float(alphas[chosen - n_probes])
+    tree = prune_at(tree, alpha).smoothed(compared.smoothing)
     tally: ClassTally | QuantityTally
     if tree.n_classes:
         tally = ClassTally(meaning, tree.class_weights(np.zeros(1, np.intp))[0])
     else:
         tally = QuantityTally(meaning, float(tree.value[0]))
-    for fold, step in zip(folds, steps, strict=True):
-        fold.add_answers(step <= chosen, tally)
-    is_scored = any(fold.weight for fold in folds)
+    for fold, step in zip(folds, compared.steps, strict=True):
+        fold.held_out.smoothed(compared.smoothing).add_answers(step <= chosen, tally)
+    is_scored = any(fold.held_out.weight for fold in folds)
     scores = scores_of(tally, "cross-validation", selection.weighted) if is_scored else None
-    return Validated(tree, float(alphas[chosen]), results, scores)
+    return Validated(tree, alpha, results, scores)
 
 
 def thinned(results: dict[str, np.ndarray], n_leaves: int, most: int = 200) -> dict[str, np.ndarray]:

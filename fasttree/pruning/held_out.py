@@ -87,6 +87,9 @@ class HeldOut:
         weight = len(rows) if target.weights is None else float(target.weights[rows].sum())
         return HeldOut(tree, source, target, rows, weight, kept_ends, are_whole)
 
+    def smoothed(self, smoothing: float) -> HeldOut:
+        return replace(self, tree=self.tree.smoothed(smoothing))
+
     def error_benefits(self, meaning: Meaning) -> Benefits:
         """A wrong class costs 1, or what the costs say; a wrong number its squared or absolute error."""
         tree, total = self.tree, Benefits(np.zeros((self.tree.n_nodes, 2)), np.zeros(2))
