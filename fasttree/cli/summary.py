@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from fasttree.cli.scoring import Evaluation, evaluate
+import pyarrow as pa
+
+from fasttree.cli.scoring import Evaluation, LabelledRows, evaluate
 from fasttree.cli.training import TrainingData
 from fasttree.estimators.loading import PublicEstimator
 from fasttree.export.values import word_number, word_value
 from fasttree.model.scores import Scores, scores_of
+
+_ROWS_AT_ONCE = 1 << 17  # scoring takes some twenty numbers for each
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,7 @@ def summarise(model: PublicEstimator, data: TrainingData, test: Evaluation | Non
     if test is not None:
         scores = scores_of(test.tally, "test", test.is_weighted)
     elif (scores := getattr(model, "scores_", None)) is None:  # type: ignore[assignment]
-        found = evaluate(model, [(data.X, data.y[0], data.weights)])
+        found = evaluate(model, _training_batches(data))
         scores = scores_of(found.tally, "training", found.is_weighted)
 
     fitted, is_by_folds = model.model_, scores["on"] == "cross-validation"
@@ -54,3 +59,12 @@ def summarise(model: PublicEstimator, data: TrainingData, test: Evaluation | Non
             return Summary(scores, headline, "the best single answer")
     commonest = fitted.without_class_weights(fitted.class_weights).argmax()
     return Summary(scores, "accuracy", word_value(fitted.classes[commonest]))
+
+
+def _training_batches(data: TrainingData) -> Iterator[LabelledRows]:
+    if not isinstance(data.X, pa.Table):  # it is on a cluster
+        yield data.X, data.y[0], data.weights
+        return
+    for first in range(0, data.X.num_rows, _ROWS_AT_ONCE):
+        rows = slice(first, first + _ROWS_AT_ONCE)
+        yield data.X[rows], data.y[0][rows], None if data.weights is None else data.weights[rows]

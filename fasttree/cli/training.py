@@ -14,11 +14,11 @@ from fasttree.cli.arguments import file_options
 from fasttree.cli.identifiers import why_identifier
 from fasttree.cli.task import TaskWish, is_numeric, settle_task
 from fasttree.data.file_options import quoted
+from fasttree.data.files.joining import join_numbers
 from fasttree.data.files.source import Source
 from fasttree.data.files.whole import Roles, read_whole
 from fasttree.data.kinds.arrays import columns_by_name, first_true, number_array
 from fasttree.data.names import find_name
-from fasttree.data.threads import map_on_threads
 
 _ROWS_SAMPLED = 5000
 _LABELS_ROWS = "it has no name, and labels the rows (--use keeps it)"
@@ -56,7 +56,10 @@ def read_training_data(
     source: Source, arguments: argparse.Namespace, wish: TaskWish, n_threads: int
 ) -> TrainingData:
     table, roles, labels = read_whole(source, file_options(arguments), file_roles(arguments), n_threads)
-    table = _contiguous(table, n_threads)
+    columns = columns_by_name(table)
+    del table  # a fit would otherwise hold whole columns beside the file's chunks
+    join_numbers(columns, n_threads)
+    table = pa.Table.from_arrays(list(columns.values()), list(columns))
     pa.default_memory_pool().release_unused()
     return training_data(table, roles, labels, source.name, table.column_names, arguments, wish)
 
@@ -145,15 +148,6 @@ def _sample(X: pa.Table, y: pa.ChunkedArray) -> tuple[pa.Table, pa.ChunkedArray]
     drawn = np.random.default_rng(0).choice(len(y), min(len(y), _ROWS_SAMPLED), replace=False)
     rows = number_array(np.sort(drawn))
     return X.take(rows), y.take(rows)
-
-
-def _contiguous(table: pa.Table, n_threads: int) -> pa.Table:
-    """Each numeric column as one array. A fit would otherwise hold such copies beside the file's chunks."""
-
-    def joined(column: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
-        return column.combine_chunks() if column.num_chunks > 1 and is_numeric(column) else column
-
-    return pa.Table.from_arrays(map_on_threads(joined, table.columns, n_threads), schema=table.schema)
 
 
 def _check_times(name: str, times: pa.ChunkedArray, is_left_out: pa.ChunkedArray) -> None:

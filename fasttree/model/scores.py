@@ -8,6 +8,7 @@ from typing import TypedDict
 
 import numpy as np
 
+from fasttree.data.memory.conversion import code_values
 from fasttree.model.labels import best_classes
 from fasttree.model.meaning import Meaning
 
@@ -37,7 +38,7 @@ class ClassTally:
         self, probabilities: np.ndarray, answers: np.ndarray, truths: np.ndarray, weights: np.ndarray
     ) -> None:
         n_classes, positive = len(self.prior), self.meaning.positive
-        pairs, places = np.unique(truths.astype(np.int64) * n_classes + answers, return_inverse=True)
+        pairs, places = code_values(truths.astype(np.int64) * n_classes + answers)
         for pair, weight in zip(pairs.tolist(), np.bincount(places, weights).tolist(), strict=True):
             self.confusion[divmod(pair, n_classes)] += weight
         of_truth = probabilities[np.arange(len(truths)), truths % n_classes] * (truths < n_classes)

@@ -154,3 +154,19 @@ def test_clean_tables_get_no_note(succeed, shared):
         and succeed(f"fit {path} --target '{pd.read_csv(path, nrows=0).columns[-1]}'").err
     ]
     assert noted == ["occupancy.csv.gz"]  # whose sensors repeat their readings from minute to minute
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_the_training_score_adds_up_over_batches(succeed, monkeypatch, task):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.random(500), "w": rng.integers(3, size=500) * (np.arange(500) > 80)})
+    table["y"] = (table["x"] + rng.random(500) > 1).astype(int)
+    table.to_csv("rows.csv", index=False)
+    monkeypatch.setattr("fasttree.cli.summary._ROWS_AT_ONCE", 37)
+    succeed(f"fit rows.csv --target y --weight w --task {task} --prune none --max-depth 3 -o model.json")
+    model = fasttree.load("model.json")
+    name, oracle = ("r2", metrics.r2_score) if task == "regression" else ("auc", metrics.roc_auc_score)
+    answers = model.predict(table) if task == "regression" else model.predict_proba(table)[:, 1]
+    assert model.scores_["measures"][name] == pytest.approx(
+        oracle(table["y"], answers, sample_weight=table["w"])
+    )
