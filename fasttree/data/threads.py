@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from concurrent.futures import ThreadPoolExecutor
 
 _FEW_THREADS = 4
+_ROWS_IN_CACHE = 1 << 17
+_ROWS_WORTH_A_THREAD = 1 << 19
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Progress = Callable[[float], None] | None  # told the share of the work that is done
@@ -130,6 +132,14 @@ def map_on_threads(function: Callable[[Item], Result], items: Sequence[Item], n_
         return [function(item) for item in items]
     with Team(n_threads) as team:
         return team.map(function, items)
+
+
+def map_on_rows(function: Callable[[slice], Result], n_rows: int, n_threads: int) -> list[Result]:
+    """For light work on vectors, in ranges of rows that stay in cache from one NumPy call to the next."""
+    if n_rows <= _ROWS_IN_CACHE:
+        return [function(slice(None))]
+    ranges = [slice(first, first + _ROWS_IN_CACHE) for first in range(0, n_rows, _ROWS_IN_CACHE)]
+    return map_on_threads(function, ranges, max(1, min(n_threads, n_rows // _ROWS_WORTH_A_THREAD)))
 
 
 def part_of(progress: Progress, start: float, stop: float) -> Progress:

@@ -127,7 +127,8 @@ class TreeEstimator(FittedTree):
             (y, sample_weight, groups, times), n_rows = by_row, columns.n_rows
             values, target_name = one_column(y, n_rows)
             warn_of_column_vector(y)
-            task = self._read_task(values, read_weights(sample_weight, n_rows), columns.schema)
+            weights = read_weights(sample_weight, n_rows, n_threads)
+            task = self._read_task(values, weights, columns.schema, n_threads)
             validation = self._read_validation(X_val, y_val, columns.schema, task)
             links = RowLinks(read_groups(groups, n_rows), read_times(times, n_rows))
             with _progress_bar(self.verbose) as progress:
@@ -281,7 +282,7 @@ class TreeEstimator(FittedTree):
     def _algorithm(self, schema: Schema, target: Target) -> Algorithm:
         raise NotImplementedError
 
-    def _read_task(self, y: VectorLike, weights: np.ndarray | None, schema: Schema) -> Task:
+    def _read_task(self, y: VectorLike, weights: np.ndarray | None, schema: Schema, n_threads: int) -> Task:
         raise NotImplementedError
 
     def _read_validation_target(self, y_val: VectorLike, task: Task) -> Target:

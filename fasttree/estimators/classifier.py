@@ -14,7 +14,14 @@ from fasttree.data.inputs import Label, VectorLike, WeightsLike
 from fasttree.data.limits import check_classes
 from fasttree.data.memory.categories import match_categories
 from fasttree.data.memory.sources import is_lazy
-from fasttree.data.memory.target import class_factors, one_column, read_classes, read_weights, weigh_classes
+from fasttree.data.memory.target import (
+    class_factors,
+    one_column,
+    read_classes,
+    read_weights,
+    two_class_totals,
+    weigh_classes,
+)
 from fasttree.data.schema import Schema, Target
 from fasttree.estimators.base import Task, TreeEstimator
 from fasttree.estimators.descriptions import documented
@@ -167,8 +174,8 @@ class TreeClassifier(TreeEstimator):
         right = (codes >= 0) & (self.classes_[codes.clip(0)] == predicted)
         return float(np.average(right, weights=read_weights(sample_weight, len(predicted))))
 
-    def _read_task(self, y: VectorLike, weights: np.ndarray | None, schema: Schema) -> Task:
-        classes, codes = read_classes(y)
+    def _read_task(self, y: VectorLike, weights: np.ndarray | None, schema: Schema, n_threads: int) -> Task:
+        classes, codes = read_classes(y, n_threads=n_threads)
         check_classes(len(classes), schema)
         if len(classes) > max(_FEW_CLASSES, len(codes) / 2):
             warnings.warn(
@@ -178,7 +185,7 @@ class TreeClassifier(TreeEstimator):
             )
         factors, positive = None, find_positive(self.positive, classes)
         if positive is None and len(classes) == 2:
-            positive = rarer_class(np.bincount(codes, weights))
+            positive = rarer_class(two_class_totals(codes, weights, n_threads))
         threshold = resolve_threshold(self.threshold, len(classes), bool(self.costs))
         if self.class_weight is not None:
             factors = class_factors(self.class_weight, classes, codes, weights)

@@ -55,8 +55,8 @@ class TreeRegressor(TreeEstimator):
                 "Use 'cv' or 'reduced-error'."
             )
 
-    def _read_task(self, y: VectorLike, weights: np.ndarray | None, schema: Schema) -> Task:
-        return Task(Target(read_quantities(y), 0, weights))
+    def _read_task(self, y: VectorLike, weights: np.ndarray | None, schema: Schema, n_threads: int) -> Task:
+        return Task(Target(read_quantities(y, n_threads=n_threads), 0, weights))
 
     def _read_validation_target(self, y_val: VectorLike, task: Task) -> Target:
         return Target(read_quantities(y_val, "y_val"), 0)

@@ -200,7 +200,7 @@ def find_floors(pilot: JudgedFold, whole_weight: float, meaning: Meaning, select
 def cross_validate(
     tree: Tree, folds: list[JudgedFold], floors: Floors, meaning: Meaning, selection: Selection, team: Team
 ) -> Validated | None:
-    """`tree` as the folds' own trees say that it should be pruned and smoothed; None if a floor is too high."""
+    """`tree` as the folds say that it should be pruned and smoothed; None if a floor is too high."""
     critical = critical_alphas(tree)
     alphas = distinct_alphas(critical)
     # A tree is the best over a range of alphas, and the folds are pruned in the middle of that range.

@@ -10,29 +10,59 @@ from fasttree.data.file_options import BLANK_NUMBERS
 from fasttree.data.memory.categories import match_categories, parse_number, parse_time, spell_all
 from fasttree.data.memory.vectors import CODED_KINDS, INTEGER, Vector, read_vector, recode
 from fasttree.data.schema import BLANK_CODE, BLANK_INTEGER, Category, ColumnType, Kind
+from fasttree.data.threads import map_on_rows
 
 _LAST_INTEGER = np.iinfo(np.int64).max
 _CONTENTS = {Kind.NUMBER: "numbers", Kind.INTEGER: "numbers", Kind.TIME: "dates or durations"}
 
 
-def code_values(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct values in order, and each row's int32 place among them. Whole numbers need no sort."""
-    if values.dtype.kind in "biuf" and len(values):
-        low, high = values.min().item(), values.max().item()
-        if low >= -(2**31) and high < 2**31 and high - low <= len(values) + 1024:
-            offsets = values.astype(np.intp)
-            if values.dtype.kind != "f" or np.array_equal(offsets, values):
-                if low:
-                    offsets -= int(low)
-                present = np.bincount(offsets).nonzero()[0]
-                distinct = (present + int(low)).astype(values.dtype)
-                if len(present) == high - low + 1:
-                    return distinct, offsets.astype(np.int32)
-                places = np.zeros(present[-1] + 1, np.int32)
-                places[present] = np.arange(len(present))
-                return distinct, places.take(offsets)
-    distinct, places = np.unique(values, return_inverse=True)
+def code_values(values: np.ndarray, n_threads: int = 1) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct values in order, and each row's int32 place among them. Whole numbers need no sort.
+
+    The two agree even if another thread is refilling `values`.
+    """
+    if values.dtype.kind in "biuf" and len(values) and (coded := _code_whole_numbers(values, n_threads)):
+        return coded
+    distinct, places = np.unique(values.copy(), return_inverse=True)
     return distinct, places.astype(np.int32)
+
+
+def _code_whole_numbers(values: np.ndarray, n_threads: int) -> tuple[np.ndarray, np.ndarray] | None:
+    """None if the values are not whole, or lie too far apart."""
+    codes = np.empty(len(values), np.int32)
+
+    def narrow(rows: slice) -> tuple[int, int] | None:
+        part = values[rows].copy()
+        low, high = part.min().item(), part.max().item()
+        if not -(2**30) <= low <= high < 2**30:
+            return None
+        codes[rows] = part
+        return (int(low), int(high)) if part.dtype.kind != "f" or np.array_equal(codes[rows], part) else None
+
+    extremes = map_on_rows(narrow, len(codes), n_threads)
+    if None in extremes:
+        return None
+    lows, highs = zip(*filter(None, extremes), strict=True)
+    low, span = min(lows), max(highs) - min(lows) + 1
+    if span > len(values) + 1024:
+        return None
+    is_present = np.zeros(span, bool)
+    is_present[0] = is_present[-1] = True
+
+    def mark(rows: slice) -> None:
+        if low:
+            codes[rows] -= low
+        if span > 2:
+            is_present[codes[rows].astype(np.intp)] = True
+
+    if low or span > 2:
+        map_on_rows(mark, len(codes), n_threads)
+    present = is_present.nonzero()[0]
+    if len(present) < span:
+        places = np.zeros(span, np.int32)
+        places[present] = np.arange(len(present))
+        map_on_rows(lambda rows: np.copyto(codes[rows], places.take(codes[rows])), len(codes), n_threads)
+    return (present + low).astype(values.dtype), codes
 
 
 def as_categories(vector: Vector) -> Vector:

@@ -7,16 +7,18 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Mapping
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from fasttree.data.inputs import Label, VectorLike, WeightsLike
-from fasttree.data.limits import check_quantities, check_total_weight
+from fasttree.data.limits import HEAVIEST, LIGHTEST, check_quantities, check_total_weight
 from fasttree.data.memory.conversion import code_values, convert
 from fasttree.data.memory.sources import as_vector, open_source, without_unnamed_index
 from fasttree.data.memory.vectors import CODED_KINDS, Vector, is_from, read_vector
 from fasttree.data.schema import NUMBER, Kind
+from fasttree.data.threads import map_on_rows
 
 _ROWS_WORTH_HASHING = 2000
 
@@ -51,15 +53,22 @@ def one_column(y: Any, n_rows: int | None, label: str = "y") -> tuple[VectorLike
     return y, name if isinstance(name, str) and name else None
 
 
-def read_classes(y: Any, label: str = "y") -> tuple[np.ndarray, np.ndarray]:
+def read_classes(y: Any, label: str = "y", n_threads: int = 1) -> tuple[np.ndarray, np.ndarray]:
     """The classes in order, in the labels' own type, and each row's place among them."""
     if hasattr(getattr(y, "dtype", None), "ordered") and y.dtype.categories.dtype.kind in "fmM":
         y = np.asarray(y)  # as categories, 2.0 would become 2 and a date would become text
     is_text = type(y) is np.ndarray and y.dtype.kind in "US"
     if type(y) is np.ndarray and (y.dtype.kind in "biu" or (is_text and len(y) < _ROWS_WORTH_HASHING)):
-        return code_values(y.copy())
-    vector = _read_copy(y, label)
-    _refuse_blanks(vector.blanks(), label)
+        return code_values(y, n_threads)
+    vector = read_vector(y, label)
+    if any(
+        map_on_rows(
+            lambda rows: vector._replace(cells=vector.cells[rows]).blanks().any(),
+            len(vector.cells),
+            n_threads,
+        )
+    ):
+        _refuse_blanks(vector.blanks(), label)
     if vector.type.kind in CODED_KINDS:
         values, codes = vector.type.categories, vector.cells
         dtype = y.dtype if is_text else object if isinstance(values[0], str) else None
@@ -69,7 +78,7 @@ def read_classes(y: Any, label: str = "y") -> tuple[np.ndarray, np.ndarray]:
             classes, places = code_values(classes[used])
             codes = places.take(codes)
     else:
-        classes, codes = code_values(vector.cells)
+        classes, codes = code_values(vector.cells, n_threads)
     if vector.type.kind == Kind.TIME:
         return classes.view(vector.type.unit), codes
     if (
@@ -84,28 +93,29 @@ def read_classes(y: Any, label: str = "y") -> tuple[np.ndarray, np.ndarray]:
     return classes.astype(dtype) if isinstance(dtype, np.dtype) and dtype.kind in "iuf" else classes, codes
 
 
-def read_quantities(y: VectorLike, label: str = "y") -> np.ndarray:
+def read_quantities(y: VectorLike, label: str = "y", n_threads: int = 1) -> np.ndarray:
     """A regression target as finite floats."""
-    values = _as_floats(y, label)
-    low, high = values.min(), values.max()
+    values, low, high = _as_floats(y, label, n_threads)
     if low != low:
         _refuse_blanks(np.isnan(values), label)
-    check_quantities(values, float(low), float(high))
+    check_quantities(values, low, high)
     return values
 
 
-def read_weights(sample_weight: WeightsLike | None, n_rows: int) -> np.ndarray | None:
+def read_weights(sample_weight: WeightsLike | None, n_rows: int, n_threads: int = 1) -> np.ndarray | None:
     if sample_weight is None:
         return None
     if isinstance(sample_weight, numbers.Real):
         sample_weight = np.full(n_rows, sample_weight)
-    weights = _as_floats(one_column(sample_weight, n_rows, "sample_weight")[0], "sample_weight")
-    if not (weights.min() >= 0 and weights.max() < np.inf):
+    given = one_column(sample_weight, n_rows, "sample_weight")[0]
+    weights, low, high = _as_floats(given, "sample_weight", n_threads)
+    if not (low >= 0 and high < np.inf):
         row = int(np.argmin((weights >= 0) & (weights < np.inf)))
         raise ValueError(
             f"sample_weight is {weights[row]} in row {row}, and must be finite and not negative."
         )
-    _check_total(weights)
+    if not 2 * LIGHTEST <= high <= HEAVIEST / (2 * n_rows):  # or the total is surely allowed
+        _check_total(weights)
     return weights
 
 
@@ -130,6 +140,18 @@ def read_times(times: VectorLike | None, n_rows: int) -> np.ndarray | None:
         raise ValueError("times holds text, which has no order. Pass dates, times or numbers.")
     _refuse_blanks(vector.blanks(), "times")
     return code_values(vector.cells)[1]
+
+
+def two_class_totals(codes: np.ndarray, weights: np.ndarray | None, n_threads: int) -> np.ndarray:
+    """The weight of each of two classes."""
+
+    def count(rows: slice) -> np.ndarray:
+        if weights is not None:
+            return np.bincount(codes[rows], weights[rows], 2)
+        n_second = np.count_nonzero(codes[rows])
+        return np.array([len(codes[rows]) - n_second, n_second])
+
+    return reduce(np.add, map_on_rows(count, len(codes), n_threads))
 
 
 def class_factors(
@@ -171,10 +193,19 @@ def _read_copy(values: VectorLike, label: str, mixed_as_text: bool = False) -> V
     return vector if vector.type.kind in CODED_KINDS else Vector(vector.type, vector.cells.copy())
 
 
-def _as_floats(values: VectorLike, label: str) -> np.ndarray:
-    if not (type(values) is np.ndarray and values.dtype.kind in "biuf"):
-        values = convert(read_vector(values, label), NUMBER, label)
-    return np.array(values, np.float64)
+def _as_floats(values: VectorLike, label: str, n_threads: int) -> tuple[np.ndarray, float, float]:
+    """A copy, and its extremes, which are NaN if it has a blank."""
+    is_plain = type(values) is np.ndarray and values.dtype.kind in "biuf"
+    given = np.asarray(values) if is_plain else convert(read_vector(values, label), NUMBER, label)
+    floats = np.empty(len(given))
+
+    def copy(rows: slice) -> tuple[float, float]:
+        floats[rows] = given[rows]
+        return floats[rows].min(), floats[rows].max()
+
+    extremes = map_on_rows(copy, len(floats), n_threads)
+    low, high = extremes[0] if len(extremes) == 1 else (np.min(extremes), np.max(extremes))
+    return floats, float(low), float(high)
 
 
 def _refuse_blanks(blanks: np.ndarray, label: str) -> None:
