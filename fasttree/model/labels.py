@@ -7,11 +7,14 @@ import numpy as np
 from fasttree.model.tree import Tree
 
 CLASS_TIE_TOLERANCE = 1e-12
+_FEW_CLASSES = 16
 
 
 def best_classes(class_weights: np.ndarray, costs: np.ndarray | None = None) -> np.ndarray:
     """For each row of weights, the heaviest class or the one of least expected cost. Ties go to the first."""
     merits = class_weights if costs is None else -(class_weights @ costs)
+    if merits.shape[1] <= _FEW_CLASSES:  # NumPy is slow along many short rows
+        merits = np.asfortranarray(merits)
     margin = CLASS_TIE_TOLERANCE * np.abs(merits).max(axis=1, keepdims=True)
     return np.argmax(merits >= merits.max(axis=1, keepdims=True) - margin, axis=1).astype(np.int32)
 
