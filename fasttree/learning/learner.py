@@ -11,6 +11,7 @@ import numpy as np
 
 from fasttree.data.schema import Columns, Target
 from fasttree.data.threads import Progress, Team, part_of
+from fasttree.growth.large import sizes
 from fasttree.growth.local import LocalSource
 from fasttree.growth.source import Source
 from fasttree.growth.table import Table
@@ -113,8 +114,9 @@ def _prune_by_cross_validation(
         return JudgedFold.of(HeldOut.of(tree, source, target, fold.test), meaning, selection)
 
     pilots, floors, progress = [], Floors(), settings.progress
+    is_large = len(target.values) >= sizes.LARGE_TABLE
     # One fold speaks for the others only if all were drawn alike.
-    if folds and source.is_large and pruning.draws_rows_at_random and algorithm.skips_doomed_nodes(settings):
+    if folds and is_large and pruning.draws_rows_at_random and algorithm.skips_doomed_nodes(settings):
         share = 1 / (1 + len(folds))
         pilots, progress = (
             [grow_fold(folds.pop(0), 0.0, part_of(progress, 0, share))],
