@@ -143,6 +143,24 @@ def test_threads_and_vectors_do_not_change_the_tree(model, n_classes):
         partition.use_vectors(partition.VECTORS[-1])
 
 
+@pytest.mark.parametrize("n_classes", [0, 2, 5, 20])
+@pytest.mark.parametrize("sigma", [0, 1, 8])
+@pytest.mark.parametrize("limits", [{}, {"min_samples_leaf": 3}, {"max_features": 3, "random_state": 0}])
+def test_skipping_columns_by_their_bounds_changes_no_split(n_classes, sigma, limits):
+    rng = np.random.default_rng(n_classes + sigma)
+    X = rng.standard_normal((1500, 8))
+    X[:, 1], X[:, 5], X[:, 6] = X[:, 1].round(1), X[:, 2], -X[:, 3]
+    score = X[:, :4].sum(axis=1) + rng.standard_normal(len(X))
+    y = score.argsort().argsort() * n_classes // len(X) if n_classes else score
+    weights, model = rng.lognormal(0, sigma, len(X)), cart("gini" if n_classes else "squared_error", **limits)
+    bounded = shape_of(fit_in_form(model, "presorted", X, y, weights))
+    try:
+        partition.use_vectors("portable")  # which scans every column
+        assert shape_of(fit_in_form(model, "presorted", X, y, weights)) == bounded
+    finally:
+        partition.use_vectors(partition.VECTORS[-1])
+
+
 @pytest.mark.parametrize("n_classes", [2, 5])
 def test_subtracted_histograms_give_the_presorted_tree(n_classes):
     rng = np.random.default_rng(1)

@@ -34,11 +34,10 @@ cdef inline Segment* segments_of(const ColumnState* state) noexcept nogil:
 
 
 cdef inline const Segment* find_segment(const ColumnState* state, Py_ssize_t node) noexcept nogil:
-    cdef Py_ssize_t first = 0, last = state.n_segments, middle
-    while first < last:
-        middle = (first + last) >> 1
-        if segments_of(state)[middle].node < node:
-            first = middle + 1
-        else:
-            last = middle
-    return segments_of(state) + first if first < state.n_segments and segments_of(state)[first].node == node else NULL
+    cdef const Segment* first = segments_of(state)
+    cdef Py_ssize_t half, count = state.n_segments
+    while count > 1:
+        half = count >> 1
+        first += half * (first[half].node <= node)  # arithmetic, since a jump here could not be predicted
+        count -= half
+    return first if count and first.node == node else NULL

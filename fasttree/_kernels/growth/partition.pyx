@@ -16,9 +16,13 @@ cdef extern from "growth/vector.h" nogil:
         int vectors, const int32_t* source, ptrdiff_t n, const int32_t* new_positions, int32_t middle, int32_t* first,
         int32_t* second,
     )
+    enum: FEW_POSITIONS
+    ptrdiff_t part_few(
+        const int32_t* source, int n, const int32_t* new_positions, int32_t start, int n_rows, int32_t middle,
+        bint keeps_first, int32_t* out,
+    )
 
 VECTORS = ("portable", "avx2", "avx512")[:widest_vectors() + 1]  # what this processor can run
-cdef int vectors
 
 
 def use_vectors(name):
@@ -98,6 +102,23 @@ cdef inline void part_two_ways(
     add_segment(out, frontier, child + 1, segment.n_known - n_known, segment.n_blank - n_blank, spare)
 
 
+cdef inline void part_few_rows(
+    const int32_t* source, const Segment* segment, const Node* parent, const FrontierData* frontier, Py_ssize_t child,
+    Output* out
+) noexcept nogil:
+    """With no jumps, since which children are open could not be predicted."""
+    cdef Py_ssize_t branch, n_kept, n_known = part_few(
+        source, segment.n_known, frontier.new_positions, parent.start, parent.n_rows, frontier.nodes[child + 1].start,
+        frontier.is_open[child], out.positions + out.n_positions,
+    )
+    for branch in range(2):
+        n_kept = n_known * frontier.is_open[child + branch]
+        out.segments[out.n_segments] = Segment(child + branch, n_known, 0, False, out.n_positions)
+        out.n_segments += n_kept > 0
+        out.n_positions += n_kept
+        n_known = segment.n_known - n_known
+
+
 cdef void part_many_ways(
     const int32_t* source, const Segment* segment, const FrontierData* frontier, Py_ssize_t child,
     Py_ssize_t n_branches,
@@ -132,7 +153,9 @@ cdef void part_many_ways(
         )
 
 
-cdef int partition_column(ColumnState* state, const FrontierData* frontier, PartitionScratch* scratch) except -1 nogil:
+cdef int partition_column(
+    ColumnState* state, const FrontierData* before, const FrontierData* frontier, PartitionScratch* scratch
+) except -1 nogil:
     """Bring a presorted column from the frontier before `frontier` to `frontier`, in place."""
     cdef const Segment* segment
     cdef const int32_t* source = state.positions
@@ -163,6 +186,8 @@ cdef int partition_column(ColumnState* state, const FrontierData* frontier, Part
             continue
         if n_branches > 2 or frontier.nodes[child].n_shared:
             part_many_ways(source + segment.start, segment, frontier, child, n_branches, spare, tallies, &out)
+        elif vectors == AVX512 and before.nodes[segment.node].n_rows <= FEW_POSITIONS and not segment.n_blank:
+            part_few_rows(source + segment.start, segment, &before.nodes[segment.node], frontier, child, &out)
         elif frontier.is_open[child] or frontier.is_open[child + 1]:
             part_two_ways(source + segment.start, segment, frontier, child, spare, &out)
     memcpy(reserve(&state.segments, out.n_segments * sizeof(Segment)), out.segments, out.n_segments * sizeof(Segment))

@@ -16,8 +16,8 @@ cdef void route_presorted(
     cdef SortedRows rows
     rows.positions, rows.n_known, rows.n_blank = state.positions + segment.start, segment.n_known, segment.n_blank
     rows.frontier, rows.column = frontier, state.column
-    cdef Py_ssize_t index, n_first = <Py_ssize_t>split.first_weight if frontier.weights == NULL else 0
-    if n_first == 0 or node.n_rows > rows.n_known:
+    cdef Py_ssize_t index, n_first = split.n_first
+    if n_first == 0:
         n_first = first_above(&rows, 0, rows.n_known, split.low)
     cdef int32_t common = 2 * n_first < rows.n_known
     if node.n_rows > rows.n_known + rows.n_blank:

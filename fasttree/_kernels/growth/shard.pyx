@@ -9,16 +9,17 @@ from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint64_t
 
 from ..core.arrays cimport items_of
 from ..search.candidates cimport Candidates, collected
+from ..search.ceilings cimport ceiling_of, column_ceiling
 from ..core.cells cimport Cells
 from ..search.histogram cimport advance_counts, start_counts
+from ..criteria.scorer cimport SQUARES
 from .frontier cimport FrontierData, Node
 from .column_state cimport Segment, segments_of
 from ..core.interrupts cimport check_interrupt
-from ..core.memory cimport release
-from .draws cimport Draw, draw_of, is_drawn
-from .partition cimport partition_column, release_partition_scratch, start_positions
+from ..core.memory cimport release, reserve
+from .draws cimport draw_of, is_drawn_by_sieve, sieve_of
+from .partition cimport AVX512, partition_column, release_partition_scratch, start_positions, vectors
 from .route cimport route_node, route_row
-from ..search.options cimport SplitOptions
 from ..search.column_search cimport release_search, search_segment
 from ..search.surrogates cimport search_surrogates
 
@@ -26,6 +27,24 @@ cnp.import_array()
 
 cdef enum:
     POSITIONS_WORTH_A_CHECK = 1 << 20  # for Ctrl-C
+
+
+cdef struct Prospect:  # of one node, in one search
+    double ceiling
+    uint64_t sieve  # 0 if the node is not searched
+    double top  # the highest peak among its trials; once the favourite is searched, its gain
+    Py_ssize_t favourite  # the first trial that has it, or -1
+
+
+cdef struct Trial:  # one column of one node, waiting to be searched
+    const ColumnState* state
+    Segment* segment
+    double peak  # it gains no more; infinite if that is not known
+
+
+cdef inline int run_trial(ColumnSearch* work, SplitOptions options, const Trial* trial, double ceiling) except -1 nogil:
+    cdef double likely_gain = trial.peak * (1 - 1e-6) if trial.peak < INFINITY else -INFINITY
+    return search_segment(work, options, trial.state, trial.segment, ceiling, likely_gain)
 
 
 cdef class Shard:
@@ -74,6 +93,8 @@ cdef class Shard:
             release(&self.states[index].grown_positions)
             release(&self.states[index].counts)
         PyMem_Free(self.states)
+        release(&self.prospects)
+        release(&self.trials)
         release_search(&self.work)
         release_partition_scratch(&self.partitioning)
 
@@ -86,6 +107,62 @@ cdef class Shard:
             else:
                 last = middle
         return &self.states[first] if first < self.n_states and self.states[first].index == column else NULL
+
+    cdef int list_trials(
+        self, const ColumnState* state, const Draw* drawn, SplitOptions options, bint has_peaks
+    ) except -1 nogil:
+        cdef const FrontierData* frontier = self.work.frontier
+        cdef Trial* trials = <Trial*>reserve(&self.trials, (self.n_trials + state.n_segments) * sizeof(Trial))
+        cdef Py_ssize_t index, first = self.n_trials, last = first
+        cdef Segment* segment
+        cdef Prospect* own
+        for index in range(state.n_segments):
+            segment = segments_of(state) + index
+            own = <Prospect*>self.prospects.data + segment.node
+            trials[last] = Trial(state, segment, INFINITY)
+            last += is_drawn_by_sieve(drawn, frontier.nodes[segment.node].path, own.sieve, state.index)
+        self.n_trials = last
+        for index in range(first, last if has_peaks and state.codes == NULL else first):
+            segment = trials[index].segment
+            own = <Prospect*>self.prospects.data + segment.node
+            if own.top < own.ceiling:
+                trials[index].peak = column_ceiling(frontier, state, segment, options)
+                if own.top * (1 + 1e-9) < trials[index].peak < INFINITY:
+                    own.top, own.favourite = trials[index].peak, index
+        return 0
+
+    cdef int try_favourites(self, SplitOptions options) except -1 nogil:
+        """Search each node's most promising column out of turn, so that few others need a scan."""
+        cdef double* to_beat = self.work.gains_to_beat
+        cdef Prospect* own
+        cdef Py_ssize_t node
+        cdef double least
+        for node in range(self.work.frontier.n_nodes):
+            own, least = <Prospect*>self.prospects.data + node, to_beat[node]
+            if own.favourite >= 0:
+                run_trial(&self.work, options, <Trial*>self.trials.data + own.favourite, own.ceiling)
+                own.top = to_beat[node]
+                # A column to its left wins a tie.
+                to_beat[node] = max(least, own.top - 2 * self.work.frontier.nodes[node].tolerance)
+        return 0
+
+    cdef int run_trials(self, SplitOptions options) except -1 nogil:
+        cdef double* to_beat = self.work.gains_to_beat
+        cdef const Trial* trial
+        cdef const Prospect* own
+        cdef Py_ssize_t index, node
+        for index in range(self.n_trials):
+            trial = <Trial*>self.trials.data + index
+            if self.work.frontier.n_positions >= POSITIONS_WORTH_A_CHECK and index and trial.state != trial[-1].state:
+                check_interrupt()
+            node = trial.segment.node
+            own = <Prospect*>self.prospects.data + node
+            if index == own.favourite:
+                to_beat[node] = max(to_beat[node], own.top)
+            elif to_beat[node] < min(own.ceiling, trial.peak + self.work.frontier.nodes[node].tolerance):
+                run_trial(&self.work, options, trial, own.ceiling)
+        self.n_trials = 0
+        return 0
 
     def search(self, Frontier frontier not None, *, wanted=None, draw=None, directions=None, bounds=None):
         """Candidate splits for the open nodes of `frontier`: the one last searched, or its children.
@@ -100,9 +177,10 @@ cdef class Shard:
         cdef const uint8_t* searched = current.is_open
         cdef ColumnSearch* work = &self.work
         cdef Draw drawn = draw_of(draw)
-        cdef Py_ssize_t index, place
+        cdef Py_ssize_t index
         cdef ColumnState* state
-        cdef Segment* segment
+        cdef bint has_peaks = vectors == AVX512 and options.criterion.form == SQUARES
+        has_peaks &= not options.reports_every_column
         if current != before and current.depth != before.depth + 1:
             raise ValueError("a shard must be shown every frontier in turn")
         if wanted is not None:
@@ -113,27 +191,30 @@ cdef class Shard:
             work.bounds = <double*>items_of(bounds, 8, 2 * current.n_nodes)
         gains_to_beat = np.empty(current.n_nodes)
         work.gains_to_beat = <double*>items_of(gains_to_beat, 8, current.n_nodes)
-        work.found.n_candidates = work.found.n_categories = 0
+        work.found.n_candidates = work.found.n_categories = self.n_trials = 0
+        cdef Prospect* prospects = <Prospect*>reserve(&self.prospects, current.n_nodes * sizeof(Prospect))
         with nogil:
             for index in range(current.n_nodes):
                 work.gains_to_beat[index] = options.min_gain - current.nodes[index].tolerance
-                if not searched[index]:
-                    work.gains_to_beat[index] = INFINITY
+                prospects[index] = Prospect(0, 0, -INFINITY, -1)
+                if searched[index]:
+                    prospects[index].ceiling = ceiling_of(current, index, options)
+                    prospects[index].sieve = sieve_of(&drawn, current.nodes[index].path)
             for index in range(self.n_states):
                 state = &self.states[index]
                 if current.n_positions >= POSITIONS_WORTH_A_CHECK:
                     check_interrupt()
                 if current != before and state.n_segments:  # here, so that the search finds the column still in cache
                     if state.codes == NULL:
-                        partition_column(state, current, &self.partitioning)
+                        partition_column(state, before, current, &self.partitioning)
                     else:
                         advance_counts(state, before, current, &work.counting)
-                for place in range(state.n_segments):
-                    segment = segments_of(state) + place
-                    if work.gains_to_beat[segment.node] >= current.nodes[segment.node].impurity:
-                        continue  # `report` allows no gain above the impurity
-                    if is_drawn(&drawn, current.nodes[segment.node].path, state.index):
-                        search_segment(work, options, state, segment)
+                self.list_trials(state, &drawn, options, has_peaks)
+                if not has_peaks:
+                    self.run_trials(options)
+            if has_peaks:
+                self.try_favourites(options)
+                self.run_trials(options)
         self.frontier = frontier
         return collected(&work.found)
 

@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 enum { PORTABLE, AVX2, AVX512 };
+enum { FEW_POSITIONS = 16 };
 
 static ptrdiff_t part_portable(const int32_t *source, ptrdiff_t n, const int32_t *moves, int32_t middle,
                                int32_t *first, int32_t *second) {
@@ -53,6 +54,12 @@ part_avx2(const int32_t *source, ptrdiff_t n, const int32_t *moves, int32_t midd
     return n_first + part_portable(source + i, n - i, moves, middle, first + n_first, second + i - n_first);
 }
 
+__attribute__((target("avx512f,popcnt"))) static inline int store_chosen(int32_t *out, __mmask16 mask, __m512i lanes) {
+    int n = __builtin_popcount(mask);
+    _mm512_mask_storeu_epi32(out, (1u << n) - 1, _mm512_maskz_compress_epi32(mask, lanes));
+    return n;
+}
+
 __attribute__((target("avx512f,popcnt"))) static ptrdiff_t
 part_avx512(const int32_t *source, ptrdiff_t n, const int32_t *moves, int32_t middle, int32_t *first,
             int32_t *second) {
@@ -64,9 +71,31 @@ part_avx512(const int32_t *source, ptrdiff_t n, const int32_t *moves, int32_t mi
         _mm512_storeu_si512(second + i - n_first, _mm512_maskz_compress_epi32((__mmask16)~mask, moved));
         n_first += __builtin_popcount(mask);
     }
-    return n_first + part_portable(source + i, n - i, moves, middle, first + n_first, second + i - n_first);
+    __mmask16 rest = (1u << (n - i)) - 1;
+    __m512i moved = _mm512_maskz_loadu_epi32(rest, source + i);
+    moved = _mm512_mask_i32gather_epi32(moved, rest, moved, moves, 4);
+    __mmask16 mask = _mm512_mask_cmplt_epi32_mask(rest, moved, _mm512_set1_epi32(middle));
+    store_chosen(second + i - n_first, rest & ~mask, moved);
+    return n_first + store_chosen(first + n_first, mask, moved);
+}
+
+/* For a node of at most FEW_POSITIONS rows from `start`, all in one register. The second branch is written after the
+ * first, or over it. */
+__attribute__((target("avx512f,popcnt"))) static ptrdiff_t
+part_few(const int32_t *source, int n, const int32_t *moves, int32_t start, int n_rows, int32_t middle,
+         int keeps_first, int32_t *out) {
+    __mmask16 listed = (1u << n) - 1;
+    __m512i at = _mm512_sub_epi32(_mm512_maskz_loadu_epi32(listed, source), _mm512_set1_epi32(start));
+    __m512i moved = _mm512_permutexvar_epi32(at, _mm512_maskz_loadu_epi32((1u << n_rows) - 1, moves + start));
+    __mmask16 mask = _mm512_mask_cmplt_epi32_mask(listed, moved, _mm512_set1_epi32(middle));
+    int n_first = __builtin_popcount(mask), n_kept = n_first & -keeps_first;
+    __m512i both = _mm512_mask_expand_epi32(_mm512_maskz_compress_epi32(mask, moved), (__mmask16)(~0u << n_kept),
+                                            _mm512_maskz_compress_epi32(listed & ~mask, moved));
+    _mm512_mask_storeu_epi32(out, listed, both);
+    return n_first;
 }
 #else
+#define part_few(...) 0 /* never called */
 static int widest_vectors(void) { return PORTABLE; }
 #define part_avx2 part_portable
 #define part_avx512 part_portable

@@ -7,7 +7,7 @@ column over all the node's rows, and goes through the ordinary search.
 import numpy as np
 
 cimport numpy as cnp
-from libc.math cimport cos, fabs, isfinite, log, pi, sin
+from libc.math cimport INFINITY, cos, fabs, isfinite, log, pi, sin
 from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memset
 
@@ -286,7 +286,9 @@ cdef class SumSearch:
         frontier.rows = self.identity - start  # from a position to the computed column's row
         self.work.frontier = &frontier
         self.work.gains_to_beat[node] += (chosen.n_terms - 1) * self.term_cost * self.node.impurity
-        search_segment(&self.work, self.options, &state, &segment)
+        search_segment(
+            &self.work, self.options, &state, &segment, self.node.impurity, -INFINITY
+        )
         if self.work.found.n_candidates == n_found:
             return False
 

@@ -21,7 +21,7 @@ cdef struct Candidate:  # as CANDIDATE in candidates.pyx
     int64_t first_category
     uint64_t low, high  # the keys on either side of a cut; `high` is the blank's if blanks stand alone
     double gain, split_info
-    double first_weight  # of a cut's first branch, or 0 if it is not known
+    int64_t n_first  # how many of a presorted column's rows come before a cut, or 0 if that is not known
 
 
 cdef struct Category:  # as CATEGORY in candidates.pyx

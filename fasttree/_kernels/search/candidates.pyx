@@ -15,7 +15,7 @@ cnp.import_array()
 CANDIDATE = np.dtype([
     ("node", "i4"), ("column", "i4"), ("n_branches", "i4"), ("blank_branch", "i4"), ("n_blank", "i4"),
     ("doubt", "f4"), ("deals_blanks", "i2"), ("flipped", "i2"), ("n_categories", "i4"), ("first_category", "i8"),
-    ("low", "u8"), ("high", "u8"), ("gain", "f8"), ("split_info", "f8"), ("first_weight", "f8"),
+    ("low", "u8"), ("high", "u8"), ("gain", "f8"), ("split_info", "f8"), ("n_first", "i8"),
 ])
 CATEGORY = np.dtype([("code", "i4"), ("branch", "i4")])
 cdef cnp.dtype INDEX = np.dtype(np.intp), DOUBLE = np.dtype(np.float64)

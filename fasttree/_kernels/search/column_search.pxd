@@ -28,6 +28,8 @@ cdef struct Job:  # one node and one column
     Py_ssize_t node_index, column_index
     const double* blanks  # their sums, or NULL if there are none
     double* scratch
+    double ceiling        # no split of the node gains more
+    double likely_gain    # the column's best cut probably gains more
 
 
 cdef int start_job(
@@ -37,6 +39,7 @@ cdef int start_job(
 cdef void limit_cuts(Job* job, ColumnSearch* search, SplitOptions options, const Histogram* bins) noexcept nogil
 cdef int search_histogram(ColumnSearch* search, SplitOptions options, Job* job, const Histogram* bins) except -1 nogil
 cdef int search_segment(
-    ColumnSearch* search, SplitOptions options, const ColumnState* state, Segment* segment
+    ColumnSearch* search, SplitOptions options, const ColumnState* state, Segment* segment, double ceiling,
+    double likely_gain,
 ) except -1 nogil
 cdef void release_search(ColumnSearch* search) noexcept nogil

@@ -61,8 +61,8 @@ cdef Candidate* report(
     candidate.node, candidate.column, candidate.gain = job.node_index, job.column_index, gain
     candidate.n_blank = 0 if job.blanks == NULL else <int32_t>job.blanks[COUNT]
     if not options.reports_every_column:
-        if gain >= job.node.impurity - job.scorer.tolerance / 2:  # so no column's rounding can top a perfect split
-            candidate.gain = job.node.impurity
+        if gain >= job.ceiling - job.scorer.tolerance / 2:  # so no column's rounding can top a perfect split
+            candidate.gain = job.ceiling
         # A later column that gains no more neither raises the top nor is the leftmost near it.
         search.gains_to_beat[job.node_index] = candidate.gain
     elif job.blanks != NULL:
@@ -75,7 +75,7 @@ cdef int report_cut(
 ) except -1 nogil:
     cdef Candidate* candidate = report(search, options, job, cut.gain, 0)
     candidate.low, candidate.high, candidate.blank_branch = cut.low, cut.high, cut.blank_branch
-    candidate.first_weight, candidate.doubt = cut.left_weight, doubt * (1 + 1e-6)
+    candidate.n_first, candidate.doubt = cut.n_first, doubt * (1 + 1e-6)
     if options.reports_every_column:
         candidate.split_info += information(job, cut.left_weight)
         candidate.split_info += information(job, job.scorer.total[WEIGHT] - cut.left_weight)
@@ -119,10 +119,11 @@ cdef void limit_cuts(Job* job, ColumnSearch* search, SplitOptions options, const
 cdef inline int search_cuts(ColumnSearch* search, SplitOptions options, Job* job, const Items* items) except -1 nogil:
     cdef double n_cuts, most_cuts, n_gaps, doubt = 0
     set_cut_limits(job, search, options, items)
-    cdef Cut cut = best_cut(
-        &job.scorer, items, job.blanks if options.learns_blanks else NULL, search.gains_to_beat[job.node_index],
-        job.scratch,
-    )
+    cdef const double* blanks = job.blanks if options.learns_blanks else NULL
+    cdef double to_beat = search.gains_to_beat[job.node_index]
+    cdef Cut cut = best_cut(&job.scorer, items, blanks, max(to_beat, job.likely_gain), job.scratch)
+    if not cut.found and job.likely_gain > to_beat:
+        cut = best_cut(&job.scorer, items, blanks, to_beat, job.scratch)
     if cut.found and options.charges_for_cut:
         n_cuts = most_cuts = count_cuts(&job.scorer, items)
         if Items is Histogram:
@@ -243,7 +244,7 @@ cdef int search_absolute_cuts(
 ) except -1 nogil:
     cdef Cut cut
     set_aside_blanks(job, options, rows)
-    cut.to_beat = search.gains_to_beat[job.node_index]
+    cut.to_beat, cut.n_first = search.gains_to_beat[job.node_index], 0
     best_absolute_cut(&job.scorer, job.node, rows, options.learns_blanks and rows.n_blank, &cut, &search.spare)
     return report_cut(search, options, job, &cut, 0) if cut.found else 0
 
@@ -262,6 +263,7 @@ cdef int start_job(
     cdef Scorer* scorer = &job.scorer
     cdef double centre
     job.node, job.node_index, job.column, job.column_index = node, node_index, column, column_index
+    job.ceiling, job.likely_gain = node.impurity, -INFINITY
     start_scorer(scorer, options.criterion, node.n_classes, totals_of(search.frontier, node_index), ENTROPY_TERMS)
     scorer.purity, scorer.tolerance = node.purity, node.tolerance
     scorer.min_rows = options.min_rows_in_leaf
@@ -276,13 +278,15 @@ cdef int start_job(
 
 
 cdef int search_segment(
-    ColumnSearch* search, SplitOptions options, const ColumnState* state, Segment* segment
+    ColumnSearch* search, SplitOptions options, const ColumnState* state, Segment* segment, double ceiling,
+    double likely_gain,
 ) except -1 nogil:
     """Report the column's best split of the segment's node, if that has the gain to beat."""
     cdef Job job
     cdef SortedRows rows
     cdef Histogram bins
     start_job(&job, search, options, state.column, state.index, segment.node)
+    job.ceiling, job.likely_gain = ceiling, likely_gain
     cdef bint is_category = state.column.kind == CATEGORY
     if state.codes != NULL and options.criterion.form != MEDIANS and (
         is_category or job.scorer.width <= MAX_HISTOGRAM_WIDTH or job.node.n_rows > state.n_bins * job.scorer.width

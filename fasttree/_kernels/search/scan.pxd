@@ -41,6 +41,7 @@ cdef struct Cut:
     double gain, left_weight
     uint64_t low, high
     int32_t blank_branch
+    int32_t n_first  # how many presorted rows come before it, or 0 if that is not known
 
 
 cdef enum:
@@ -48,11 +49,11 @@ cdef enum:
 
 
 cdef inline Cut no_cut(double to_beat, int32_t blank_branch) noexcept nogil:
-    return Cut(to_beat, to_beat, False, False, 0, 0, 0, 0, blank_branch)
+    return Cut(to_beat, to_beat, False, False, 0, 0, 0, 0, blank_branch, 0)
 
 
 cdef inline void take_cut(Cut* cut, double gain, double left_weight, uint64_t low, uint64_t high) noexcept nogil:
-    cut.found, cut.left_weight, cut.low, cut.high = True, left_weight, low, high
+    cut.found, cut.left_weight, cut.low, cut.high, cut.n_first = True, left_weight, low, high, 0
     if cut.takes_first:
         cut.to_beat = INFINITY
     else:

@@ -344,7 +344,7 @@ cdef void scan_rows(
             low, high = row_key(rows, block.best), row_key(rows, block.best + 1)
             if low != high:
                 take_cut(cut, block.gain, block.left_weight, low, high)
-                cut.passed = block.passed
+                cut.passed, cut.n_first = block.passed, block.best + 1
                 break
             block.checks_ties = True
         if has_bound:  # the same sums whether or not the block was skipped
