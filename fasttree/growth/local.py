@@ -16,6 +16,7 @@ from fasttree.data.schema import Columns, Schema, Target
 from fasttree.data.threads import Team, map_on_threads
 from fasttree.growth.large.pilot import shows_signal
 from fasttree.growth.large.rows import LocalRows, has_uneven_weights
+from fasttree.growth.large.sizes import SHALLOW
 from fasttree.growth.shards import ThreadShards
 from fasttree.growth.sorted_table import sort_table
 from fasttree.growth.table import Table
@@ -47,10 +48,11 @@ class LocalSource:
         return ThreadShards(table, root, n_threads, consumes=self.single_use)
 
     def repays_bins(self, target: Target, split_options: SplitOptions) -> bool:
-        """Even noise does, for a level or two."""
-        return self.is_large and (
-            0 <= split_options.max_depth <= 2 or shows_signal(self.columns, target, self.n_threads)
-        )
+        depth = split_options.max_depth
+        if not (self.table.suits_shallow_bins if 0 <= depth <= SHALLOW else self.is_large):
+            return False
+        # Even noise repays them for a level or two.
+        return 0 <= depth <= 2 or shows_signal(self.columns, target, self.n_threads)
 
     @contextmanager
     def rows(self, target: Target, split_options: SplitOptions) -> Iterator[LocalRows]:

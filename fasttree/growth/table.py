@@ -7,7 +7,7 @@ from functools import cached_property
 
 from fasttree.data.schema import Columns
 from fasttree.growth.large.bins import BinnedTable, bin_table
-from fasttree.growth.large.sizes import is_large
+from fasttree.growth.large.sizes import is_large, suits_shallow_bins
 from fasttree.growth.sorted_table import SortedTable, sort_table
 
 
@@ -49,6 +49,10 @@ class Table:
     @cached_property
     def is_large(self) -> bool:
         return is_large(self.columns)
+
+    @cached_property
+    def suits_shallow_bins(self) -> bool:
+        return self.is_large and suits_shallow_bins(self.columns)
 
     def binned(self, n_threads: int) -> BinnedTable:
         self._binned = self._binned or bin_table(self.columns, n_threads)

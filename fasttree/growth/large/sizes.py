@@ -13,9 +13,8 @@ from fasttree.growth.recipe import Recipe
 from fasttree.growth.sorted_table import MAX_BINS
 
 LARGE_TABLE = 1 << 17  # rows; a smaller table is presorted from the start
-_LARGE_CODED_TABLE = (
-    8  # times as many, if most columns have so few values that the presorted path counts them too
-)
+_LARGE_CODED_TABLE = 8  # times as many
+SHALLOW = 14  # levels
 _ROWS_JUDGED = 2048
 SUBTREE_ROWS = 1 << 15  # so many presorted rows stay in cache
 ROWS_PER_TALLY = 8  # of an average column's histogram
@@ -32,8 +31,11 @@ _USUAL_DEPTH = 20
 
 
 def is_large(columns: Columns) -> bool:
-    if columns.n_rows < LARGE_TABLE or isinstance(columns.cells, SparseCells):
-        return False
+    return columns.n_rows >= LARGE_TABLE and not isinstance(columns.cells, SparseCells)
+
+
+def suits_shallow_bins(columns: Columns) -> bool:
+    """Not if most columns have so few values that the presorted path counts them too, unless they are long."""
     if columns.n_rows >= _LARGE_CODED_TABLE * LARGE_TABLE:
         return True
     rows = np.linspace(0, columns.n_rows - 1, _ROWS_JUDGED).astype(np.intp)
