@@ -35,7 +35,7 @@ def is_large(columns: Columns) -> bool:
 
 
 def suits_shallow_bins(columns: Columns) -> bool:
-    """Not if most columns have so few values that the presorted path counts them too, unless they are long."""
+    """Not if most columns have so few values that the presorted path counts them too, and are short."""
     if columns.n_rows >= _LARGE_CODED_TABLE * LARGE_TABLE:
         return True
     rows = np.linspace(0, columns.n_rows - 1, _ROWS_JUDGED).astype(np.intp)
