@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -94,6 +95,13 @@ class Columns:
             self.schema, len(rows), tuple(self.column(i)[rows] for i in range(len(self.schema.types)))
         )
 
+    @staticmethod
+    def join(parts: Sequence[Columns]) -> Columns:
+        """The rows of dense tables of one schema, end to end."""
+        schema = parts[0].schema
+        cells = tuple(np.concatenate([part.column(i) for part in parts]) for i in range(len(schema.types)))
+        return Columns(schema, len(cells[0]), cells)
+
     def for_kernels(self) -> Cells:
         return Cells(self.cells, self.schema.kinds, self.n_rows)
 
@@ -105,3 +113,15 @@ class Target:
     values: np.ndarray  # contiguous: int32 indices into the classes, or finite float64
     n_classes: int  # 0 for regression
     weights: np.ndarray | None = None  # contiguous float64, class weights included; 0 leaves the row out
+
+
+class Sampled(Protocol):
+    """A dense table, here or elsewhere, that can give some of its rows."""
+
+    @property
+    def schema(self) -> Schema: ...
+
+    @property
+    def n_rows(self) -> int: ...
+
+    def take(self, rows: np.ndarray) -> Columns: ...

@@ -65,6 +65,14 @@ class Cluster:
     def map(self, function: Callable[..., object], *items: Sequence[object], **common: Any) -> list[Future]:
         return self._keep(self.client.map(function, *items, pure=False, **common))
 
+    def submit(self, function: Callable[..., object], *arguments: object, **options: object) -> Future:
+        return self._keep([self.client.submit(function, *arguments, pure=False, **options)])[0]
+
+    def holders(self, futures: Sequence[Future]) -> list[Sequence[str]]:
+        """The workers that have each result."""
+        held = self.client.who_has(list(futures))
+        return [held.get(future.key, ()) for future in futures]
+
     def ask(
         self, function: Callable[..., Result], *items: Sequence[object], **common: object
     ) -> list[Result]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from fasttree._kernels.growth.frontier import Frontier
@@ -33,3 +35,9 @@ class Extension:
 
     def finish(self, tree: Tree) -> Tree:
         return tree
+
+
+def finished(tree: Tree, extensions: Sequence[Extension]) -> Tree:
+    for extension in extensions:
+        tree = extension.finish(tree)
+    return tree

@@ -6,10 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fasttree._kernels.growth.frontier import Frontier
 from fasttree.data.schema import Target
 from fasttree.data.threads import Progress, part_of
-from fasttree.growth.extension import Extension
+from fasttree.growth.extension import Extension, finished
 from fasttree.growth.large.rows import runs_of_about
 from fasttree.growth.large.search import LargeNodes
 from fasttree.growth.large.subtrees import Subtrees
@@ -23,26 +22,11 @@ from fasttree.model.tree import Tree
 def grow(source: Source, target: Target, recipe: Recipe, progress: Progress = None) -> Tree:
     options = recipe.split_options
     uses_bins = options.can_use_bins and not recipe.needs_sorted_rows and source.repays_bins(target, options)
-    grown = _grow_large(source, target, recipe, progress) if uses_bins else None
-    tree, extensions = grown or _grow_presorted(source, target, recipe, progress)
-    for extension in extensions:
-        tree = extension.finish(tree)
-    return tree
+    tree = _grow_large(source, target, recipe, progress) if uses_bins else None
+    return source.grow_presorted(target, recipe, progress) if tree is None else tree
 
 
-def _grow_presorted(
-    source: Source, target: Target, recipe: Recipe, progress: Progress
-) -> tuple[Tree, list[Extension]]:
-    roots = [Frontier.root(recipe.split_options, target.values, target.n_classes, target.weights)]
-    extensions = [start(source, roots[0]) for start in recipe.extensions]
-    with source.shards(roots[0], recipe.split_options, target) as shards:
-        # Popped, so that the root's rows are freed once the frontier has moved on.
-        return grow_levels(roots.pop(), shards, source.schema, recipe, extensions, progress), extensions
-
-
-def _grow_large(
-    source: Source, target: Target, recipe: Recipe, progress: Progress
-) -> tuple[Tree, list[Extension]] | None:
+def _grow_large(source: Source, target: Target, recipe: Recipe, progress: Progress) -> Tree | None:
     """Nothing, if bins are of no use even at the root."""
     with source.rows(target, recipe.split_options) as rows:
         large = LargeNodes(rows, source.schema, target.n_classes, recipe)
@@ -50,11 +34,12 @@ def _grow_large(
         share = 1.0 if 0 <= large.sizes.max_depth <= 10 else 0.3  # of the work, roughly
         top = grow_levels(large.root, large, source.schema, recipe, extensions, part_of(progress, 0, share))
         if not large.set_aside:
-            return top, extensions
+            return finished(top, extensions)
         if top.n_nodes == 1:
             return None
         forests = rows.grow_subtrees(_plan_subtrees(large, recipe, extensions), part_of(progress, share, 1))
-    return graft(top, np.concatenate([each.leaves for each in large.set_aside]), forests), extensions
+    leaves = np.concatenate([each.leaves for each in large.set_aside])
+    return finished(graft(top, leaves, forests), extensions)
 
 
 def _plan_subtrees(large: LargeNodes, recipe: Recipe, extensions: Sequence[Extension]) -> list[Subtrees]:

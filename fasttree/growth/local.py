@@ -13,10 +13,13 @@ from fasttree._kernels.growth.frontier import Frontier
 from fasttree._kernels.predict.traverse import Walker
 from fasttree._kernels.search.options import SplitOptions
 from fasttree.data.schema import Columns, Schema, Target
-from fasttree.data.threads import Team, map_on_threads
-from fasttree.growth.large.pilot import shows_signal
+from fasttree.data.threads import Progress, Team, map_on_threads
+from fasttree.growth.extension import finished
+from fasttree.growth.large.pilot import may_repay_bins
 from fasttree.growth.large.rows import LocalRows, has_uneven_weights
 from fasttree.growth.large.sizes import SHALLOW
+from fasttree.growth.levels import grow_levels
+from fasttree.growth.recipe import Recipe
 from fasttree.growth.shards import ThreadShards
 from fasttree.growth.sorted_table import sort_table
 from fasttree.growth.table import Table
@@ -42,17 +45,26 @@ class LocalSource:
     def schema(self) -> Schema:
         return self.columns.schema
 
-    def shards(self, root: Frontier, split_options: SplitOptions, target: Target) -> ThreadShards:
+    def shards(self, root: Frontier) -> ThreadShards:
         n_threads = self.n_threads
         table = sort_table(self.columns, n_threads) if self.single_use else self.table.sorted(n_threads)
         return ThreadShards(table, root, n_threads, consumes=self.single_use)
 
+    def grow_presorted(self, target: Target, recipe: Recipe, progress: Progress) -> Tree:
+        roots = [Frontier.root(recipe.split_options, target.values, target.n_classes, target.weights)]
+        extensions = [start(self, roots[0]) for start in recipe.extensions]
+        with self.shards(roots[0]) as shards:
+            # Popped, so that the root's rows are freed once the frontier has moved on.
+            tree = grow_levels(roots.pop(), shards, self.schema, recipe, extensions, progress)
+        return finished(tree, extensions)
+
+    def take(self, rows: np.ndarray) -> Columns:
+        return self.columns.take(rows)
+
     def repays_bins(self, target: Target, split_options: SplitOptions) -> bool:
-        depth = split_options.max_depth
-        if not (self.table.suits_shallow_bins if 0 <= depth <= SHALLOW else self.is_large):
-            return False
-        # Even noise repays them for a level or two.
-        return 0 <= depth <= 2 or shows_signal(self.columns, target, self.n_threads)
+        is_shallow = 0 <= split_options.max_depth <= SHALLOW
+        suits = self.table.suits_shallow_bins if is_shallow else self.is_large
+        return suits and may_repay_bins(self.columns, target, split_options, self.n_threads)
 
     @contextmanager
     def rows(self, target: Target, split_options: SplitOptions) -> Iterator[LocalRows]:

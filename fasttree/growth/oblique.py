@@ -29,11 +29,7 @@ class WeightedSums(Extension):
     """The sums of one growing tree. Threads share out a level's nodes, since a sum needs whole rows."""
 
     def __init__(self, source: Source, root: Frontier) -> None:
-        if not isinstance(source, LocalSource):
-            raise ValueError(
-                "oblique=True needs whole rows, and distributed growth divides the columns among workers. "
-                "Fit on one machine, or set oblique=False."
-            )
+        assert isinstance(source, LocalSource)  # sums need presorted rows, which one process holds
         columns = source.columns
         self._cells = columns.for_kernels()
         self._pool, self._n_threads, self._min_gain = (

@@ -11,11 +11,13 @@ from fasttree._kernels.growth.frontier import Frontier
 from fasttree._kernels.search.candidates import Candidates
 from fasttree._kernels.search.options import SplitOptions
 from fasttree.data.schema import Schema, Target
+from fasttree.data.threads import Progress
 from fasttree.model.prediction import Paths
 from fasttree.model.tree import Tree
 
 if TYPE_CHECKING:
     from fasttree.growth.large.rows import Rows
+    from fasttree.growth.recipe import Recipe
 
 
 class Search(Protocol):
@@ -47,10 +49,8 @@ class Source(Protocol):
     @property
     def schema(self) -> Schema: ...
 
-    def shards(
-        self, root: Frontier, split_options: SplitOptions, target: Target
-    ) -> AbstractContextManager[Shards]:
-        """Shards at `root`. Those in another process make their own copy of it from the other arguments."""
+    def grow_presorted(self, target: Target, recipe: Recipe, progress: Progress) -> Tree:
+        """A whole tree, in one process."""
 
     def repays_bins(self, target: Target, split_options: SplitOptions) -> bool:
         """Whether a tree should start with the search of large nodes."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from fasttree.data.schema import Columns
+from fasttree.data.schema import Columns, SparseCells
 from fasttree.growth.large.bins import BinnedTable, bin_table
 from fasttree.growth.large.sizes import is_large, suits_shallow_bins
 from fasttree.growth.sorted_table import SortedTable, sort_table
@@ -48,7 +48,7 @@ class Table:
 
     @cached_property
     def is_large(self) -> bool:
-        return is_large(self.columns)
+        return not isinstance(self.columns.cells, SparseCells) and is_large(self.columns)
 
     @cached_property
     def suits_shallow_bins(self) -> bool:

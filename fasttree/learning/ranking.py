@@ -66,7 +66,7 @@ def rank(columns: Columns, target: Target) -> list[ColumnRank]:
     schema, weight = columns.schema, float(root.nodes["weight"][0])
     entropy, gini = impurity_of(target, "entropy"), impurity_of(target, "gini")
     ranks = [ColumnRank(schema.name(c), entropy, 0.0, 0.0, 0.0, gini, None) for c in range(len(schema.types))]
-    with LocalSource(columns, single_use=True).shards(root, split_options, target) as shards:
+    with LocalSource(columns, single_use=True).shards(root) as shards:
         candidates = shards.search(root)
         for index, (column, gain, split_info) in enumerate(
             candidates.records[["column", "gain", "split_info"]].tolist()

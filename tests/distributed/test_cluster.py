@@ -22,10 +22,12 @@ from fasttree import C45Classifier, C50Classifier, CARTClassifier, CARTRegressor
 from fasttree.cli import main  # noqa: E402
 from fasttree.data.memory.columns import as_columns  # noqa: E402
 from fasttree.distributed import cluster as waiting  # noqa: E402
+from fasttree.distributed import source  # noqa: E402
 from fasttree.distributed.cluster import Cluster, ClusterError  # noqa: E402
+from fasttree.distributed.groups import Groups  # noqa: E402
 from fasttree.distributed.parts import agree, type_part  # noqa: E402
-from fasttree.distributed.routes import pack  # noqa: E402
-from fasttree.distributed.source import ClusterShards  # noqa: E402
+from fasttree.distributed.rows import ClusterRows  # noqa: E402
+from tests.growth.test_large_nodes import assert_same_tree, through_bins  # noqa: E402
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +43,7 @@ def client():
 
 @pytest.fixture
 def workers(client, monkeypatch):
-    """Lets a test give the columns to only some of the workers."""
+    """Lets a test give the rows to only some of the workers."""
     client.wait_for_workers(3, timeout=60)
     everyone = Cluster.workers
     return lambda count: monkeypatch.setattr(Cluster, "workers", lambda self: everyone(self)[:count])
@@ -106,14 +108,21 @@ def held_keys(dask_worker):
     return [*dask_worker.data, *dask_worker.state.actors]
 
 
+@pytest.fixture
+def large():
+    """Even these small tables are searched through bins, down to nodes of 60 rows."""
+    with through_bins(subtree_rows=60):
+        yield
+
+
 def before_each_level(monkeypatch, action):
-    route = ClusterShards.route
+    divide = ClusterRows.divide
 
-    def interrupted(self, frontier, splits):
-        action(frontier.depth)
-        return route(self, frontier, splits)
+    def interrupted(self, splits, grids, known_weights, depth):
+        action(depth)
+        return divide(self, splits, grids, known_weights, depth)
 
-    monkeypatch.setattr(ClusterShards, "route", interrupted)
+    monkeypatch.setattr(ClusterRows, "divide", interrupted)
 
 
 def kill_a_worker(client):
@@ -122,7 +131,7 @@ def kill_a_worker(client):
 
 @pytest.mark.parametrize("count", [1, 2, 3])
 @pytest.mark.parametrize("model", [CARTClassifier(), CARTRegressor(max_depth=6), C45Classifier()], ids=repr)
-def test_any_number_of_workers_grow_the_local_tree(workers, count, model):
+def test_any_number_of_workers_grow_the_local_tree(workers, large, count, model):
     workers(count)
     assert_same(fit(model, spread(mixed())), fit(model, mixed()))
 
@@ -143,7 +152,10 @@ def test_any_number_of_workers_grow_the_local_tree(workers, count, model):
     ],
     ids=repr,
 )
-def test_weights_options_and_pruners_give_the_local_tree(workers, model):
+@pytest.mark.parametrize("is_large", [False, True])
+def test_weights_options_and_pruners_give_the_local_tree(request, workers, model, is_large):
+    if is_large:
+        request.getfixturevalue("large")
     assert_same(fit(model, spread(mixed()), weighted=True), fit(model, mixed(), weighted=True))
 
 
@@ -250,7 +262,7 @@ def test_memory_is_released_and_the_users_data_is_kept(client, workers):
 
 
 @pytest.mark.parametrize("error", [KeyboardInterrupt, MemoryError])
-def test_memory_is_released_while_the_traceback_is_held(client, workers, monkeypatch, error):
+def test_memory_is_released_while_the_traceback_is_held(client, workers, large, monkeypatch, error):
     def fail(depth):
         assert all(client.run(held_keys).values())
         raise error
@@ -347,21 +359,37 @@ def test_the_command_names_what_is_wrong(client, workers, files, capsys, tmp_pat
     assert "part.12.csv has a column 'amount'" in error("part.*.csv").replace('"', "'")
 
 
-def test_a_fit_outlives_a_worker(client, workers, monkeypatch):
-    deaths = []
+def test_noise_too_large_for_one_worker_stays_on_all_of_them(workers, monkeypatch):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.random((40_000, 3)), columns=["a", "b", "y"])
+    monkeypatch.setattr(source, "CELLS_FOR_ONE_WORKER", 1000)
+    sent, on_pieces = [], Groups.on_pieces
+    monkeypatch.setattr(Groups, "on_pieces", lambda *each: sent.append(each[-1]) or on_pieces(*each))
+    remote, local = (
+        CARTRegressor(max_depth=3).fit(each[["a", "b"]], each["y"]) for each in (spread(table), table)
+    )
+    assert_same_tree(remote.tree_, local.tree_)
+    assert None not in sent
+    assert sum(task.n_rows for tasks in sent for task in tasks) < len(table) / 2
 
-    def kill_once(depth):
-        if depth == 2 and not deaths:
+
+@pytest.mark.parametrize("phase", ["count", "look", "divide", "grow_subtrees"])
+def test_a_fit_outlives_a_worker(client, workers, large, monkeypatch, phase):
+    deaths, step = [], getattr(ClusterRows, phase)
+
+    def kill_once(*arguments):
+        if not deaths:
             deaths.append(kill_a_worker(client))
+        return step(*arguments)
 
-    before_each_level(monkeypatch, kill_once)
+    monkeypatch.setattr(ClusterRows, phase, kill_once)
     model = CARTClassifier(max_depth=5)
     assert_same(fit(model, spread(mixed())), fit(model, mixed()))
     assert deaths
     assert_released(client)
 
 
-def test_workers_that_keep_dying_are_an_error(client, workers, monkeypatch):
+def test_workers_that_keep_dying_are_an_error(client, workers, large, monkeypatch):
     monkeypatch.setattr(waiting, "MAX_LOSSES", 1)
     before_each_level(monkeypatch, lambda depth: depth or kill_a_worker(client))
     with pytest.raises(ClusterError, match="died in each of 2 attempts"):
@@ -423,13 +451,6 @@ def test_partitions_are_typed_as_the_whole_table(data, dtype, declared):
 def test_partitions_of_text_and_of_numbers_are_refused():
     with pytest.raises(ValueError, match="Column 'x' has different types"):
         agree([type_part(pd.DataFrame({"x": [cell]}), None).survey for cell in ("a", 1)])
-
-
-@pytest.mark.parametrize(("low", "high", "n_bytes"), [(0, 1, 2), (-1, 1, 16), (0, 127, 16), (-1, 128, 32)])
-def test_routes_travel_in_the_fewest_bytes(low, high, n_bytes):
-    routes = np.array([low, high, high, 0] * 4, np.int32)
-    assert pack(routes).data.nbytes == n_bytes
-    assert pack(routes).unpack().tolist() == routes.tolist()
 
 
 @pytest.mark.parametrize("name", ["y", "sample_weight", "groups", "times"])

@@ -24,7 +24,8 @@ cdef struct NodeRows:  # a node's part of a block
 cdef class RowBlocks:
     cdef Block* blocks
     cdef readonly Py_ssize_t n_blocks, n_classes
-    cdef Py_ssize_t block_rows, first_row
+    cdef Py_ssize_t block_rows
+    cdef const int32_t* table_rows
     cdef SplitOptions options
     cdef Cells cells
     cdef BinTable bins

@@ -5,7 +5,12 @@ from fasttree._kernels.search.options import SplitOptions
 class RowBlocks:
     n_blocks: int
     def __init__(
-        self, table: object, options: SplitOptions, n_classes: int, first_row: int, block_rows: int
+        self,
+        table: object,
+        options: SplitOptions,
+        n_classes: int,
+        table_rows: np.ndarray | None,
+        block_rows: int,
     ) -> None: ...
     def fill(
         self,

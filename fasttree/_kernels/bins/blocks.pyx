@@ -36,13 +36,16 @@ cdef void release_block(Block* block) noexcept nogil:
 
 
 cdef class RowBlocks:
-    """The rows of a BinnedTable, of which the first is `first_row` of the whole. `fill` each block first."""
+    """The rows of a BinnedTable, which may be only the `table_rows` of the whole. `fill` each block first."""
 
     def __init__(
-        self, table, SplitOptions options not None, Py_ssize_t n_classes, Py_ssize_t first_row, Py_ssize_t block_rows
+        self, table, SplitOptions options not None, Py_ssize_t n_classes, table_rows, Py_ssize_t block_rows
     ):
-        self.cells, self.options, self.bins, self.owners = table.cells, options, table_of(table.bins), table
-        self.n_classes, self.first_row, self.block_rows = n_classes, first_row, block_rows
+        self.cells, self.options, self.bins = table.cells, options, table_of(table.bins)
+        self.owners = table, table_rows
+        self.n_classes, self.block_rows = n_classes, block_rows
+        if table_rows is not None:
+            self.table_rows = <int32_t*>items_of(table_rows, 4, self.cells.n_rows)
         self.codes.n_rows, self.codes.row_size = table.by_row.shape
         self.codes.by_row = <uint8_t*>items_of(table.by_row, 1, self.cells.n_rows * self.cells.n_columns)
         self.codes.by_column = <uint8_t*>items_of(table.by_column, 1, self.cells.n_rows * self.cells.n_columns)

@@ -152,10 +152,11 @@ cdef class Division:
                 shares[branch] = self.known_weights[first_child + branch] / total
 
     cdef void deal(self, NodeRows own, Py_ssize_t n_branches, const double* weights, int32_t* routes) noexcept nogil:
-        cdef Py_ssize_t place
+        cdef Py_ssize_t place, row
         for place in range(own.n_rows):
             if routes[place] == NO_BRANCH:
-                routes[place] = dealt_branch(self.rows.first_row + own.rows[place], self.depth, weights, n_branches)
+                row = own.rows[place] if self.rows.table_rows == NULL else self.rows.table_rows[own.rows[place]]
+                routes[place] = dealt_branch(row, self.depth, weights, n_branches)
 
 
 cdef inline bint has_loose_blanks(const Candidate* split) noexcept nogil:

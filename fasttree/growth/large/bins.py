@@ -9,7 +9,7 @@ import numpy as np
 
 from fasttree._kernels.bins.binning import MOST_STEPS, code_rows, sample_keys
 from fasttree._kernels.core.cells import Cells
-from fasttree.data.schema import Columns, Kind, Schema
+from fasttree.data.schema import Columns, Kind, Sampled
 from fasttree.data.threads import map_on_threads
 from fasttree.model.ragged import starts_of
 
@@ -48,14 +48,13 @@ class BinnedTable:
         return self.columns.for_kernels()
 
 
-def sampled_rows(n_rows: int) -> np.ndarray:
-    """The ascending rows from which the bins are chosen."""
-    return np.unique(np.random.default_rng(0).integers(n_rows, size=SAMPLE_ROWS, dtype=np.intp))
+def keys_of(table: Sampled, rows: np.ndarray) -> np.ndarray:
+    """By [column, row]."""
+    return sample_keys(table.take(rows).for_kernels(), np.arange(len(rows)))
 
 
 def bin_table(columns: Columns, n_threads: int) -> BinnedTable:
-    keys = sample_keys(columns.for_kernels(), sampled_rows(columns.n_rows))
-    return code_table(columns, choose_bins(columns.schema, keys, n_threads), n_threads)
+    return code_table(columns, choose_bins(columns, n_threads), n_threads)
 
 
 def code_table(columns: Columns, bins: Bins, n_threads: int) -> BinnedTable:
@@ -75,8 +74,10 @@ def code_table(columns: Columns, bins: Bins, n_threads: int) -> BinnedTable:
     return BinnedTable(columns, bins.without_mixed(is_mixed), by_column, by_row)
 
 
-def choose_bins(schema: Schema, keys: np.ndarray, n_threads: int = 1) -> Bins:
-    """From a sample's keys by [column, row]."""
+def choose_bins(table: Sampled, n_threads: int) -> Bins:
+    """From a sample of the rows."""
+    rows = np.unique(np.random.default_rng(0).integers(table.n_rows, size=SAMPLE_ROWS))
+    schema, keys = table.schema, keys_of(table, rows)
 
     def of_column(column: int) -> tuple[np.ndarray, ...]:
         if schema.types[column].kind == Kind.CATEGORY:

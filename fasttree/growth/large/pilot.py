@@ -6,7 +6,7 @@ import numpy as np
 
 from fasttree._kernels.growth.frontier import Frontier
 from fasttree._kernels.search.options import SplitOptions
-from fasttree.data.schema import Columns, Target
+from fasttree.data.schema import Sampled, Target
 from fasttree.growth.shards import ThreadShards
 from fasttree.growth.sorted_table import sort_table
 
@@ -15,7 +15,12 @@ _ONE_IN = 64  # rows, in the second sample: enough to show the weakest split tha
 BEYOND_NOISE = 25  # in squared standard errors
 
 
-def shows_signal(columns: Columns, target: Target, n_threads: int) -> bool:
+def may_repay_bins(table: Sampled, target: Target, options: SplitOptions, n_threads: int = 1) -> bool:
+    """Even noise does, for a level or two."""
+    return 0 <= options.max_depth <= 2 or shows_signal(table, target, n_threads)
+
+
+def shows_signal(columns: Sampled, target: Target, n_threads: int) -> bool:
     """Whether some column splits the target better than noise would. A small sample settles most tables."""
     options = SplitOptions("gini" if target.n_classes else "squared_error")
     for size in (_FEW_ROWS, max(8 * _FEW_ROWS, columns.n_rows // _ONE_IN)):

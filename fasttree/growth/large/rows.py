@@ -17,6 +17,7 @@ from fasttree._kernels.bins.looking import Answer, Looker, Request
 from fasttree._kernels.bins.measuring import measure_nodes
 from fasttree._kernels.search.candidates import Candidates
 from fasttree._kernels.search.options import SplitOptions
+from fasttree.data.limits import MAX_ROWS
 from fasttree.data.schema import Target
 from fasttree.data.threads import Progress, Team
 from fasttree.growth.large.bins import BinnedTable, Bins
@@ -46,6 +47,7 @@ class Rows(Protocol):
     bins: Bins
     outline: Outline
     team: Team  # for work on the results
+    most_rows: int  # of a node that is set aside only to save time
 
     def measure(self, nodes: np.ndarray, grids: np.ndarray) -> np.ndarray:
         """See `measure_nodes`."""
@@ -69,7 +71,9 @@ class Rows(Protocol):
 
 
 class LocalRows:
-    """Rows in this process, which threads share by blocks. They start at `first_row` of the whole table."""
+    """Rows in this process, which threads share by blocks. They are all the table's, or its `table_rows`."""
+
+    most_rows = MAX_ROWS
 
     def __init__(
         self,
@@ -78,11 +82,11 @@ class LocalRows:
         options: SplitOptions,
         team: Team,
         has_weights: bool,
-        first_row: int = 0,
+        table_rows: np.ndarray | None = None,
     ) -> None:
         self.bins, self.team, self._columns, self._target = table.bins, team, table.columns, target
-        self._first_row, self._own = first_row, threading.local()
-        self._blocks = RowBlocks(table, options, target.n_classes, first_row, BLOCK_ROWS)
+        self._table_rows, self._own = table_rows, threading.local()
+        self._blocks = RowBlocks(table, options, target.n_classes, table_rows, BLOCK_ROWS)
         self._taken: list[Taken] = []
         outlines = team.map(
             lambda blocks: Outline(*self._blocks.fill(target.values, target.weights, has_weights, *blocks)),
@@ -151,7 +155,7 @@ class LocalRows:
                 self._taken.append(Taken(rows[own], None if weights is None else weights[own]))
 
     def gather(self, task: Subtrees) -> Piece:
-        return Piece.of(self._columns, self._target, self._taken[task.taken], self._first_row)
+        return Piece.of(self._columns, self._target, self._taken[task.taken], self._table_rows)
 
     def grow_subtrees(self, tasks: Sequence[Subtrees], progress: Progress) -> list[Tree]:
         del self._blocks, self._own

@@ -102,7 +102,9 @@ class LargeNodes:
             return team.map(lambda some: step(*given, Workspace(), *some), ranges)
 
         found = on_threads(search.start)
-        search.give_up_above(self.sizes.most_open_shares(frontier.depth, frontier.nodes["n_rows"][nodes]))
+        n_rows = frontier.nodes["n_rows"][nodes]
+        shares = self.sizes.most_open_shares(frontier.depth, n_rows)
+        search.give_up_above(np.where(n_rows <= self._rows.most_rows, shares, np.inf))
         while request := search.request(MOST_CELLS, FEW_CELLS):
             on_threads(search.absorb, request, self._rows.look(request))
         return Candidates.join([*found, search.finish(Workspace(), 0, len(nodes))]), search.failed

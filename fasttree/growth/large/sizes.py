@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree._kernels.bins.binning import sample_keys
-from fasttree.data.schema import Columns, Kind, Schema, SparseCells
-from fasttree.growth.large.bins import Bins
+from fasttree.data.schema import Kind, Sampled, Schema
+from fasttree.growth.large.bins import Bins, keys_of
 from fasttree.growth.recipe import Recipe
 from fasttree.growth.sorted_table import MAX_BINS
 
@@ -30,16 +29,15 @@ _CACHED_ROWS = 1 << 20  # of a quantity; classes need no target beside each row
 _USUAL_DEPTH = 20
 
 
-def is_large(columns: Columns) -> bool:
-    return columns.n_rows >= LARGE_TABLE and not isinstance(columns.cells, SparseCells)
+def is_large(table: Sampled) -> bool:
+    return table.n_rows >= LARGE_TABLE
 
 
-def suits_shallow_bins(columns: Columns) -> bool:
+def suits_shallow_bins(table: Sampled) -> bool:
     """Not if most columns have so few values that the presorted path counts them too, and are short."""
-    if columns.n_rows >= _LARGE_CODED_TABLE * LARGE_TABLE:
+    if table.n_rows >= _LARGE_CODED_TABLE * LARGE_TABLE:
         return True
-    rows = np.linspace(0, columns.n_rows - 1, _ROWS_JUDGED).astype(np.intp)
-    keys = np.sort(sample_keys(columns.for_kernels(), rows))
+    keys = np.sort(keys_of(table, np.linspace(0, table.n_rows - 1, _ROWS_JUDGED).astype(np.intp)))
     return bool(np.median(np.count_nonzero(keys[:, 1:] != keys[:, :-1], axis=1)) >= MAX_BINS)
 
 

@@ -36,12 +36,25 @@ class Piece(NamedTuple):
     owners: np.ndarray  # int32: which of the nodes has it
 
     @staticmethod
-    def of(columns: Columns, target: Target, taken: Sequence[Taken], first_row: int) -> Piece:
+    def of(columns: Columns, target: Target, taken: Sequence[Taken], table_rows: np.ndarray | None) -> Piece:
         rows = np.concatenate([each.rows for each in taken])
         weights = None if taken[0].weights is None else np.concatenate([each.weights for each in taken])
         owners = np.arange(len(taken), dtype=np.int32).repeat([len(each.rows) for each in taken])
         own = Target(target.values.take(rows), target.n_classes, weights)
-        return Piece(columns.take(rows), own, rows + np.int32(first_row), owners)
+        return Piece(columns.take(rows), own, rows if table_rows is None else table_rows[rows], owners)
+
+    @staticmethod
+    def join(pieces: Sequence[Piece]) -> Piece:
+        """In the order that one process would have gathered the rows in, so that they add up to the same bits."""
+        table_rows = np.concatenate([each.table_rows for each in pieces])
+        owners = np.concatenate([each.owners for each in pieces])
+        order, targets = np.lexsort((table_rows, owners)), [each.target for each in pieces]
+        values = np.concatenate([each.values for each in targets])[order]
+        weights = (
+            None if targets[0].weights is None else np.concatenate([each.weights for each in targets])[order]
+        )
+        columns = Columns.join([each.columns for each in pieces]).take(order)
+        return Piece(columns, Target(values, targets[0].n_classes, weights), table_rows[order], owners[order])
 
 
 @dataclass(frozen=True)
