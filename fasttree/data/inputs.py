@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -35,3 +35,12 @@ WeightsLike = VectorLike | float
 TableLike = SupportsArray | ArrowStream | SparseMatrix | Sequence[Iterable[object]] | Mapping[Any, VectorLike]
 RowLike = TableLike | Sequence[object] | Mapping[str, object]
 ColumnChoice = str | Iterable[str | int | np.integer | np.bool_]
+
+
+class Vectors(NamedTuple):
+    """What `fit` is given for each row, beside the table."""
+
+    y: VectorLike
+    sample_weight: WeightsLike | None
+    groups: VectorLike | None
+    times: VectorLike | None

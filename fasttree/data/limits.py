@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from fasttree.data.schema import Kind, Schema
+from fasttree.data.spread import by_part, cell_at, first_true
 
 MAX_ROWS = 2**31 - 1
 MAX_COLUMNS = 50_000_000
@@ -44,9 +45,9 @@ def check_classes(n_classes: int, schema: Schema) -> None:
 def check_quantities(values: np.ndarray, low: float, high: float) -> None:
     """Check a regression target, whose extremes are `low` and `high`."""
     if max(-low, high) > LARGEST:
-        row = int(np.abs(values).argmax())
+        row = first_true(by_part(np.equal, values, high if high > -low else low))
         raise ValueError(
-            f"y is {values[row]} in row {row}, and must lie within ±{LARGEST:g}, so no infinity. "
+            f"y is {cell_at(values, row)} in row {row}, and must lie within ±{LARGEST:g}, so no infinity. "
             "Rescale y, or leave the row out."
         )
     if 0 < high - low <= SMALLEST:

@@ -2,53 +2,71 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
 import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 
-from fasttree.data.inputs import ColumnChoice, TableLike, VectorLike, WeightsLike
-from fasttree.distributed.cluster import Cluster
-from fasttree.distributed.source import ClusterTable
+from fasttree.data.inputs import ColumnChoice, TableLike, VectorLike, Vectors, WeightsLike
+from fasttree.data.spread import is_long
+from fasttree.distributed.cluster import Cluster, Result
+from fasttree.distributed.groups import Groups
+from fasttree.distributed.parts import survey_of, type_part
+from fasttree.distributed.source import ClusterSource
 
 _LAZY = dd.Series | dd.DataFrame
 _LOCAL = pd.Series | pd.DataFrame
-_VECTOR_NAMES = ("y", "sample_weight", "groups", "times")
 
 
-@contextmanager
-def open_frame(
-    X: dd.DataFrame, categorical_features: ColumnChoice | None, *vectors: object
-) -> Iterator[tuple[Any, ...]]:
-    """`X` on the workers, its `learn`, and then `vectors`, which `_VECTOR_NAMES` names, in this process."""
-    lazy = [vector for vector in vectors if isinstance(vector, _LAZY)]
-    has_index = any(isinstance(vector, _LAZY | _LOCAL) for vector in vectors)
+def fit_frame(
+    X: dd.DataFrame,
+    categorical_features: ColumnChoice | None,
+    vectors: Vectors,
+    needs_whole_target: bool,
+    job: Callable[[ClusterSource, Vectors], Result],
+) -> Result:
+    """Run `job` with `X` on the workers. Its `vectors` stay beside it, if they are long and divided alike."""
+    lazy = {name: vector for name, vector in vectors._asdict().items() if isinstance(vector, _LAZY)}
+    may_stay = not needs_whole_target and all(each is None or isinstance(each, dd.Series) for each in vectors)
+    checksums: list[int] = []  # of the first attempt
 
-    def read(workers: list[str]) -> tuple[ClusterTable, list[pd.Index], list[pd.Series | pd.DataFrame]]:
-        cluster.release_all()
+    def place(cluster: Cluster, workers: list[str]) -> tuple[ClusterSource, Vectors]:
         # Computed together, so that they share one reading of a file and one order after a shuffle.
-        partitions, *held = cluster.partitions([X, *lazy])
-        table = ClusterTable(cluster, partitions, categorical_features)
-        indexes = cluster.ask(_index_of, partitions) if has_index else []
-        joined = [_join(cluster.gather(futures)) for futures in held]
+        partitions, *held = cluster.partitions([X, *lazy.values()])
+        parts = cluster.map(type_part, partitions, categorical_features=categorical_features)
+        surveys = cluster.ask(survey_of, parts)
+        stays = (
+            may_stay
+            and is_long(sum(survey.n_rows for survey in surveys))
+            and all(len(futures) == len(partitions) for futures in held)
+            and all(cluster.ask(_have_same_index, partitions, *held))
+        )
+        given = vectors
+        if not stays:
+            given = vectors._replace(
+                **{name: _join(cluster.gather(each)) for name, each in zip(lazy, held, strict=True)}
+            )
+            if any(isinstance(vector, _LOCAL) for vector in given):
+                _check_order(_join(cluster.ask(_without_columns, partitions)).index, vectors, given)
         cluster.check(workers)  # what Dask computed again in the meantime may be in another order
-        cluster.release([future for futures in (partitions, *held) for future in futures])
-        return table, indexes, joined
+        cluster.release(partitions)
+        checksums[:] = checksums or [survey.checksum for survey in surveys]
+        groups = Groups(cluster, workers, parts, surveys, checksums, held if stays else [])
+        cluster.check(workers)
+        cluster.release([future for futures in (parts, *held) for future in futures])
+        if stays:
+            for (name, series), kept in zip(lazy.items(), groups.vectors, strict=True):
+                kept.name, given = series.name, given._replace(**{name: kept})
+        return ClusterSource(groups), given
 
-    with Cluster() as cluster:
-        table, indexes, joined = cluster.surviving(read)
-        gathered = iter(joined)
-        local = [next(gathered) if isinstance(each, _LAZY) else each for each in vectors]
-        if indexes:
-            indexes = [index for index in indexes if len(index)]
-            _check_order(indexes[0].append(indexes[1:]), vectors, local)
-        del indexes
-        yield table, table.learn, *local
+    def attempt(workers: list[str]) -> Result:
+        with Cluster() as cluster:
+            return job(*place(cluster, workers))
+
+    return Cluster().surviving(attempt)
 
 
 def beside(
@@ -65,7 +83,7 @@ def _check_order(index: pd.Index, given: Sequence[object], local: Sequence[objec
 
     It is not put in order, since two indexes that hold the same numbers need not mean the same rows.
     """
-    for label, vector, values in zip(_VECTOR_NAMES, given, local, strict=False):
+    for label, vector, values in zip(Vectors._fields, given, local, strict=False):
         if not isinstance(values, _LOCAL) or len(values) != len(index) or values.index.equals(index):
             continue
         # A lazy vector's index may start again in each partition, so it need not ascend.
@@ -83,8 +101,12 @@ def _have_same_labels(first: pd.Index, second: pd.Index) -> bool:
     return np.array_equal(np.bincount(codes[: len(first)]), np.bincount(codes[len(first) :]))
 
 
-def _index_of(partition: pd.DataFrame) -> pd.Index:
-    return partition.index
+def _without_columns(partition: pd.DataFrame) -> pd.DataFrame:
+    return partition.iloc[:, :0]
+
+
+def _have_same_index(partition: pd.DataFrame, *vectors: pd.Series) -> bool:
+    return all(vector.index.equals(partition.index) for vector in vectors)
 
 
 def lazily(

@@ -4,15 +4,49 @@ from __future__ import annotations
 
 import pickle
 from collections.abc import Callable, Sequence
+from itertools import count
 from typing import Any
 
 import numpy as np
 from distributed import Future
 
-from fasttree.data.schema import Schema, Target
-from fasttree.distributed.cluster import Cluster
-from fasttree.distributed.worker import RowGroup, cut_pieces, packed
-from fasttree.growth.large.subtrees import Subtrees
+from fasttree.data.limits import check_shape
+from fasttree.data.spread import Spread
+from fasttree.distributed import worker
+from fasttree.distributed.cluster import Cluster, Result
+from fasttree.distributed.parts import Survey, agree
+from fasttree.distributed.worker import RowGroup, packed
+from fasttree.model.ragged import starts_of
+
+
+class Kept(Spread):
+    """Something that each group keeps, for as long as this handle lasts."""
+
+    def __init__(self, groups: Groups, number: int) -> None:
+        self._groups, self._number = groups, number
+
+    def __del__(self) -> None:
+        if self._number >= worker.FIRST_VECTOR:
+            self._groups.dropped.append(self._number)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return worker.kept_here, (self._number,)
+
+    def __len__(self) -> int:
+        return self._groups.n_rows
+
+    def each(self, function: Callable[..., Result], *arguments: object) -> list[Result]:
+        return self._groups.each(function, *arguments)
+
+    def keep(self, function: Callable[..., object], *arguments: object) -> Kept:
+        return self._groups.keep(function, *arguments)
+
+    def take(self, rows: np.ndarray) -> np.ndarray:
+        found, places = self._groups.ask_about(rows, lambda _, own: (np.take, self, own))
+        return np.concatenate(found)[places]
+
+    def row_numbers(self) -> Kept:
+        return Kept(self._groups, worker.ROW_NUMBERS)
 
 
 class Groups:
@@ -22,72 +56,77 @@ class Groups:
         self,
         cluster: Cluster,
         workers: Sequence[str],
-        schema: Schema,
         parts: Sequence[Future],
-        starts: np.ndarray,
+        surveys: Sequence[Survey],
         checksums: Sequence[int],
+        vectors: Sequence[Sequence[Future]],
     ) -> None:
-        sizes, self._cluster, self._starts = np.diff(starts), cluster, starts
-        used, self._owners = np.unique(_place(sizes, cluster.holders(parts), workers), return_inverse=True)
-        self.workers = [workers[worker] for worker in used]
-        self._own_parts = [np.flatnonzero(self._owners == group).tolist() for group in range(len(used))]
+        sizes = np.array([survey.n_rows for survey in surveys], np.int64)
+        if not sizes.any():
+            raise ValueError("X has no rows. Pass at least one.")
+        self._cluster, self._starts = cluster, starts_of(sizes)
+        self.n_rows, self.schema = int(sizes.sum()), agree([survey for survey in surveys if survey.n_rows])
+        check_shape(self.n_rows, len(self.schema.types))
+        places = _place(sizes, cluster.holders(parts), workers)
+        used = np.unique(places[sizes > 0])
+        self._owners, self.workers = used.searchsorted(places), [workers[place] for place in used]
+        self._own_parts = [np.flatnonzero((places == place) & (sizes > 0)).tolist() for place in used]
         self._own_starts = np.zeros(len(parts), np.int64)  # of each partition, within its group
         self._futures = []
-        for worker, own in zip(self.workers, self._own_parts, strict=True):
-            self._own_starts[own] = sizes[own].cumsum() - sizes[own]
-            arguments = (
-                starts[own].tolist(),
-                [checksums[part] for part in own],
-                *(parts[part] for part in own),
+        for address, own in zip(self.workers, self._own_parts, strict=True):
+            self._own_starts[own] = starts_of(sizes[own])[:-1]
+            starts, sums, tables, *by_vector = (
+                [each[part] for part in own] for each in (self._starts.tolist(), checksums, parts, *vectors)
             )
-            self._futures.append(cluster.start_actor(worker, RowGroup, schema, *arguments))
+            self._futures.append(
+                cluster.start_actor(address, RowGroup, self.schema, starts, sums, tables, by_vector)
+            )
         self._actors = cluster.gather(self._futures, self.workers)
+        self._numbers, self.dropped = count(worker.FIRST_VECTOR), list[int]()
+        self.source, self.vectors = Kept(self, worker.SOURCE), [self._new_handle() for _ in vectors]
 
     def __len__(self) -> int:
         return len(self.workers)
 
-    def call_each(self, method: str, messages: Sequence[bytes]) -> list[Any]:
-        calls = [actor.receive(method, each) for actor, each in zip(self._actors, messages, strict=True)]
-        return list(map(pickle.loads, self._cluster.answers(calls, self.workers)))
+    def each(self, function: Callable[..., Result], *arguments: object) -> list[Result]:
+        return self.run([packed((function, *arguments))] * len(self))
 
-    def call(self, method: str, *arguments: object) -> list[Any]:
-        """Call a method of all groups at once; see `RowGroup.receive`."""
-        return self.call_each(method, [packed(arguments)] * len(self))
+    def keep(self, function: Callable[..., object], *arguments: object) -> Kept:
+        return self._keep([packed((function, *arguments))] * len(self))
 
-    def hold(self, target: Target) -> None:
-        def own_part(values: np.ndarray, parts: list[int]) -> np.ndarray:
-            return np.concatenate([values[self._starts[part] : self._starts[part + 1]] for part in parts])
+    def scatter(self, vector: np.ndarray) -> Kept:
+        """Give each group its rows of a vector, unless it has them."""
+        if isinstance(vector, Kept):
+            return vector
+        runs = [
+            [vector[self._starts[part] : self._starts[part + 1]] for part in own] for own in self._own_parts
+        ]
+        return self._keep([packed((np.concatenate, own)) for own in runs])
 
-        for group, parts in enumerate(self._own_parts):  # one at a time, so that few copies are made at once
-            weights = None if target.weights is None else own_part(target.weights, parts)
-            message = packed((Target(own_part(target.values, parts), target.n_classes, weights),))
-            self._cluster.answers([self._actors[group].receive("hold", message)], self.workers)
+    def ask_about(
+        self, rows: np.ndarray, call: Callable[[np.ndarray, np.ndarray], tuple[object, ...]]
+    ) -> tuple[list[Any], np.ndarray]:
+        """The groups' answers about some rows, and where each row is in those, end to end.
 
-    def locate(self, rows: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-        """For each group, the places in `rows` of those that it has, and its own numbers for them."""
+        `call` is told the places in `rows` of those that a group has, and its own numbers for them.
+        """
         parts = self._starts.searchsorted(rows, "right") - 1
-        own_rows, owners = (
-            (rows + (self._own_starts - self._starts[:-1])[parts]).astype(rows.dtype),
-            self._owners[parts],
-        )
-        return [(places := np.flatnonzero(owners == group), own_rows[places]) for group in range(len(self))]
+        own_rows = (rows + (self._own_starts - self._starts[:-1])[parts]).astype(rows.dtype)
+        owners = self._owners[parts]
+        by_group = [np.flatnonzero(owners == group) for group in range(len(self))]
+        places = np.empty(len(rows), np.intp)
+        places[np.concatenate(by_group)] = np.arange(len(rows))
+        return self.run([packed(call(own, own_rows[own])) for own in by_group]), places
 
-    def in_table_order(self, by_group: Sequence[np.ndarray]) -> np.ndarray:
-        """Join arrays whose last axis is each group's rows."""
-        runs = zip(self._owners, self._own_starts, np.diff(self._starts), strict=True)
-        return np.concatenate([by_group[group][..., first : first + size] for group, first, size in runs], -1)
-
-    def on_pieces(
-        self, function: Callable[..., bytes], message: bytes, tasks: Sequence[Subtrees] | None
-    ) -> Future:
-        """Start `function` on whichever worker is free, with every group's rows of `tasks`, or of the table."""
-        wanted = packed((tasks,))
+    def start_task(self, function: Callable[..., bytes], given: object, cut: tuple[object, ...]) -> Future:
+        """Start `function` on whichever worker is free, with the rows that the call `cut` takes from each."""
+        message = packed(cut)
         pieces = [
-            self._cluster.submit(cut_pieces, future, wanted, workers=[worker])
-            for worker, future in zip(self.workers, self._futures, strict=True)
+            self._cluster.submit(worker.run_as_task, future, message, workers=[address])
+            for address, future in zip(self.workers, self._futures, strict=True)
         ]
         # First in line, so that pieces are used up before more are cut.
-        started = self._cluster.submit(function, message, *pieces, priority=1)
+        started = self._cluster.submit(function, packed(given), *pieces, priority=1)
         self._cluster.release(pieces)
         return started
 
@@ -96,15 +135,30 @@ class Groups:
         self._cluster.release([started])
         return pickle.loads(answer)
 
+    def run(self, messages: Sequence[bytes], keep_as: int | None = None) -> list[Any]:
+        dropped, self.dropped = self.dropped, []
+        calls = [
+            actor.run(each, keep_as, dropped) for actor, each in zip(self._actors, messages, strict=True)
+        ]
+        return list(map(pickle.loads, self._cluster.answers(calls, self.workers)))
+
+    def _keep(self, messages: Sequence[bytes]) -> Kept:
+        kept = self._new_handle()
+        self.run(messages, kept._number)
+        return kept
+
+    def _new_handle(self) -> Kept:
+        return Kept(self, next(self._numbers))
+
 
 def _place(sizes: np.ndarray, holders: Sequence[Sequence[str]], workers: Sequence[str]) -> np.ndarray:
     """Each partition's worker."""
     places, loads, share = np.full(len(sizes), -1), np.zeros(len(workers)), sizes.sum() / len(workers)
     for part, held_by in enumerate(holders):
-        for worker in (workers.index(each) for each in held_by if each in workers):
-            if places[part] < 0 and loads[worker] + sizes[part] / 2 < share:
-                places[part], loads[worker] = worker, loads[worker] + sizes[part]
-    for part in sorted(np.flatnonzero(places < 0), key=lambda part: -sizes[part]):
+        for place in (workers.index(each) for each in held_by if each in workers):
+            if places[part] < 0 and loads[place] + sizes[part] / 2 < share:
+                places[part], loads[place] = place, loads[place] + sizes[part]
+    for part in sorted(np.flatnonzero(places < 0).tolist(), key=lambda part: -sizes[part]):
         places[part] = loads.argmin()
         loads[places[part]] += sizes[part]
     return places

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 
 _CELLS_SAMPLED = 64
+_CELLS_CHECKED = 4096  # of a column, which is enough to show that its rows have moved
 
 
 class Survey(NamedTuple):
@@ -43,15 +44,15 @@ class Part:
     def __sizeof__(self) -> int:  # by which Dask decides what to spill to disk
         return sum(column.nbytes for column in self.cells)
 
-    def read(self, checksum: int, schema: Schema, used: Iterable[int]) -> Columns:
-        """The `used` columns in the whole table's types."""
+    def read(self, checksum: int, schema: Schema) -> Columns:
+        """Its columns in the whole table's types."""
         if checksum != self.survey.checksum:
             raise ClusterError(
                 "A lost partition came out differently when Dask computed it again, as after a shuffle or "
                 "a change to its file. Write the table to Parquet, and fit on that."
             )
         cells = tuple(np.require(column, requirements="A") for column in self.cells)
-        return conform(Columns(self.survey.schema, self.survey.n_rows, cells), schema, used)
+        return conform(Columns(self.survey.schema, self.survey.n_rows, cells), schema)
 
 
 def type_part(table: pd.DataFrame, categorical_features: ColumnChoice | None) -> Part:
@@ -63,7 +64,7 @@ def type_part(table: pd.DataFrame, categorical_features: ColumnChoice | None) ->
     )
     checksum = zlib.crc32(repr(columns.schema).encode())
     for column in cells:
-        checksum = zlib.crc32(column.data, checksum)
+        checksum = zlib.crc32(column[:: 1 + len(column) // _CELLS_CHECKED].tobytes(), checksum)
     profiles = tuple(map(_profile, map(Vector, columns.schema.types, cells)))
     return Part(Survey(columns.n_rows, columns.schema, profiles, checksum), cells)
 

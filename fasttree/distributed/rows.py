@@ -1,4 +1,4 @@
-"""One tree's large nodes on a cluster. Every worker makes the same pass over its rows, and the results add up."""
+"""One tree's large nodes on a cluster. The workers make the same passes, and their results add up."""
 
 from __future__ import annotations
 
@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from functools import reduce
 
 import numpy as np
+from distributed import Future
 
 from fasttree._kernels.bins.looking import Answer, Request
 from fasttree._kernels.search.candidates import Candidates
-from fasttree._kernels.search.options import SplitOptions
 from fasttree.data.threads import Progress, Team
-from fasttree.distributed.groups import Groups
-from fasttree.distributed.worker import grow_subtrees, packed
+from fasttree.distributed.groups import Groups, Kept
+from fasttree.distributed.worker import grow_subtrees
 from fasttree.growth.large.bins import Bins
-from fasttree.growth.large.rows import Outline, join_measures, runs_of_about
-from fasttree.growth.large.subtrees import Subtrees
+from fasttree.growth.large.rows import LocalRows, Outline, join_measures, runs_of_about
+from fasttree.growth.large.subtrees import Piece, Subtrees
 from fasttree.model.tree import Tree
 
 _MESSAGES_PER_WORKER = 4
@@ -24,45 +24,60 @@ _MESSAGES_PER_WORKER = 4
 class ClusterRows:
     """See `Rows`. No node of over `most_rows` is sent to one worker merely because that would be quicker."""
 
-    def __init__(
-        self, groups: Groups, bins: Bins, options: SplitOptions, has_weights: bool, most_rows: int
-    ) -> None:
-        self._groups, self.bins, self.team, self.most_rows = groups, bins, Team(1), most_rows
-        self.outline = reduce(Outline.join, groups.call("start", options, has_weights))
+    def __init__(self, groups: Groups, rows: Kept, bins: Bins, most_rows: int) -> None:
+        self._groups, self._rows, self.bins, self.team, self.most_rows = (
+            groups,
+            rows,
+            bins,
+            Team(1),
+            most_rows,
+        )
+        self.outline = reduce(Outline.join, groups.each(getattr, rows, "outline"))
 
     def measure(self, nodes: np.ndarray, grids: np.ndarray) -> np.ndarray:
-        return join_measures(self._groups.call("rows.measure", nodes, grids))
+        return join_measures(self._groups.each(LocalRows.measure, self._rows, nodes, grids))
 
     def count(
         self, nodes: np.ndarray, slots: np.ndarray, sizes: np.ndarray, scales: np.ndarray
     ) -> np.ndarray:
-        each = self._groups.call("rows.count", nodes, slots, sizes / len(self._groups), scales)
-        histograms: np.ndarray = reduce(np.add, each)
-        return histograms
+        own_sizes = sizes / len(self._groups)
+        return reduce(np.add, self._groups.each(LocalRows.count, self._rows, nodes, slots, own_sizes, scales))
 
     def look(self, request: Request) -> Answer:
         answer = Answer(request)
-        for found in self._groups.call("look", request):
+        for found in self._groups.each(_look, self._rows, request):
             answer.add(request, *found)
         return answer
 
     def divide(
         self, splits: Candidates, grids: np.ndarray, known_weights: np.ndarray | None, depth: int
     ) -> np.ndarray:
-        return join_measures(self._groups.call("rows.divide", splits, grids, known_weights, depth))
+        return join_measures(
+            self._groups.each(LocalRows.divide, self._rows, splits, grids, known_weights, depth)
+        )
 
     def set_aside(self, nodes: np.ndarray) -> None:
-        self._groups.call("rows.set_aside", nodes)
+        self._groups.each(LocalRows.set_aside, self._rows, nodes)
 
     def grow_subtrees(self, tasks: Sequence[Subtrees], progress: Progress) -> list[Tree]:
         """Several travel together, since Dask pays for each message."""
         sizes = np.array([task.n_rows for task in tasks])
         most = min(self.most_rows / 4, sizes.sum() / (_MESSAGES_PER_WORKER * len(self._groups)))
         bundles = [tasks[first:last] for first, last in runs_of_about(sizes, most)]
-        started = [self._groups.on_pieces(grow_subtrees, packed((bundle,)), bundle) for bundle in bundles]
-        forests: list[Tree] = []
-        for each in started:
-            forests += self._groups.result(each)
+        started, forests = list[Future](), list[Tree]()
+        # Only a few are under way at once, or their pieces would be a second copy of the table.
+        for place in range(len(bundles)):
+            for bundle in bundles[len(started) : place + 2 * len(self._groups)]:
+                started.append(self._groups.start_task(grow_subtrees, bundle, (_gather, self._rows, bundle)))
+            forests += self._groups.result(started[place])
             if progress:
                 progress(sizes[: len(forests)].sum() / sizes.sum())
         return forests
+
+
+def _look(rows: LocalRows, request: Request) -> tuple[np.ndarray, ...]:
+    return rows.look(request).packed(request)
+
+
+def _gather(rows: LocalRows, tasks: Sequence[Subtrees]) -> list[Piece]:
+    return list(map(rows.gather, tasks))

@@ -2,34 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
 from functools import cached_property
+from operator import attrgetter
+from typing import cast
 
 import numpy as np
-from distributed import Future
 
 from fasttree._kernels.search.options import SplitOptions
-from fasttree.data.inputs import ColumnChoice
-from fasttree.data.limits import check_shape
 from fasttree.data.schema import Columns, Target
-from fasttree.data.threads import Progress
-from fasttree.distributed.cluster import Cluster
-from fasttree.distributed.groups import Groups
-from fasttree.distributed.parts import agree, survey_of, type_part
+from fasttree.data.spread import each_part
+from fasttree.data.threads import Progress, Team
+from fasttree.distributed.groups import Groups, Kept
 from fasttree.distributed.rows import ClusterRows
-from fasttree.distributed.worker import (
-    grow_whole,
-    packed,
-)
-from fasttree.growth.large.bins import Bins, choose_bins
+from fasttree.distributed.worker import grow_whole
+from fasttree.growth.large.bins import BinnedTable, Bins, choose_bins, code_table
 from fasttree.growth.large.pilot import may_repay_bins
-from fasttree.growth.large.rows import has_uneven_weights
+from fasttree.growth.large.rows import LocalRows, has_uneven_weights
 from fasttree.growth.large.sizes import is_large
+from fasttree.growth.large.subtrees import Piece
+from fasttree.growth.local import LocalSource
 from fasttree.growth.recipe import Recipe
-from fasttree.learning.algorithm import Algorithm
-from fasttree.learning.learner import learn
-from fasttree.learning.settings import Learned, Settings
 from fasttree.model.prediction import Paths
 from fasttree.model.ragged import starts_of, take_runs
 from fasttree.model.tree import Tree
@@ -37,52 +32,21 @@ from fasttree.model.tree import Tree
 CELLS_FOR_ONE_WORKER = 1 << 23  # a node of more stays spread over the workers, if bins can search it at all
 
 
-class ClusterTable:
-    """Row partitions. They are ordinary results of tasks, which Dask may spill to disk or compute again."""
-
-    def __init__(
-        self, cluster: Cluster, partitions: Sequence[Future], categorical_features: ColumnChoice | None
-    ) -> None:
-        parts = cluster.map(type_part, partitions, categorical_features=categorical_features)
-        surveys = cluster.ask(survey_of, parts)
-        self.cluster = cluster
-        self.parts = [part for part, survey in zip(parts, surveys, strict=True) if survey.n_rows]
-        surveys = [survey for survey in surveys if survey.n_rows]
-        if not surveys:
-            raise ValueError("X has no rows. Pass at least one.")
-        self.checksums = [survey.checksum for survey in surveys]
-        self.starts = starts_of(np.array([survey.n_rows for survey in surveys]))
-        self.n_rows, self.schema = int(self.starts[-1]), agree(surveys)
-        check_shape(self.n_rows, len(self.schema.types))
-
-    def learn(
-        self,
-        target: Target,
-        algorithm: Algorithm,
-        settings: Settings,
-        validation: tuple[Columns, Target] | None,
-    ) -> Learned:
-        def attempt(workers: list[str]) -> Learned:
-            with Cluster() as cluster:
-                source = ClusterSource(self, cluster, workers)
-                return learn(source, target, algorithm, settings, validation)
-
-        return self.cluster.surviving(attempt)
-
-
 class ClusterSource:
-    """The rows stay on the workers, as one group on each."""
+    """See `Source`. As an argument of a call to the groups, it becomes each one's `LocalSource`."""
 
-    def __init__(self, table: ClusterTable, cluster: Cluster, workers: list[str]) -> None:
-        self.schema, self.n_rows, self.n_threads = table.schema, table.n_rows, 1
-        self._groups = Groups(cluster, workers, table.schema, table.parts, table.starts, table.checksums)
+    def __init__(self, groups: Groups) -> None:
+        self.schema, self.n_rows = groups.schema, groups.n_rows
+        self._groups, self._numbers = groups, groups.source.row_numbers()
         self._most_rows = CELLS_FOR_ONE_WORKER // len(self.schema.types)
-        self._kept_tree: Tree | None = None
+        self._walked: tuple[Tree, Kept] | None = None
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return self._groups.source.__reduce__()
 
     def take(self, rows: np.ndarray) -> Columns:
-        located = self._groups.locate(rows)
-        each = self._groups.call_each("source.take", [packed((own,)) for _, own in located])
-        return Columns.join(each).take(_places_in_answers(located))
+        found, places = self._groups.ask_about(rows, lambda _, own: (LocalSource.take, self, own))
+        return Columns.join(found).take(places)
 
     def repays_bins(self, target: Target, split_options: SplitOptions) -> bool:
         """As on one machine, unless the table should not go to one worker."""
@@ -90,55 +54,84 @@ class ClusterSource:
             is_large(self) and may_repay_bins(self, target, split_options)
         )
 
-    @cached_property
-    def _bins(self) -> Bins:
-        bins = choose_bins(self, 1)
-        is_single = np.logical_and.reduce(self._groups.call("code", bins))
-        self._groups.call("keep_single", is_single)
-        return bins._replace(is_single=is_single)
-
     @contextmanager
     def rows(self, target: Target, split_options: SplitOptions) -> Iterator[ClusterRows]:
-        bins = self._bins
-        self._groups.hold(target)
-        yield ClusterRows(
-            self._groups, bins, split_options, has_uneven_weights(target.weights), self._most_rows
-        )
-        self._groups.call("finish")
+        (table, bins), target = self._binned, self._scattered(target)
+        has_weights = any(each_part(has_uneven_weights, target.weights))
+        rows = self._groups.keep(_start_tree, self, table, target, split_options, has_weights, self._numbers)
+        yield ClusterRows(self._groups, rows, bins, self._most_rows)
 
     def grow_presorted(self, target: Target, recipe: Recipe, progress: Progress) -> Tree:
-        self._groups.hold(target)
-        tree: Tree = self._groups.result(self._groups.on_pieces(grow_whole, packed(recipe), None))
-        return tree
+        target = self._scattered(target)
+        started = self._groups.start_task(grow_whole, recipe, (_every_row, self, target, self._numbers))
+        return cast(Tree, self._groups.result(started))
 
     def ends(self, tree: Tree, rows: np.ndarray, blank_column: int | None = None) -> Paths:
-        located = self._groups.locate(rows)
-        found = self._groups.call_each(
-            "source.ends", [packed((tree, own, blank_column)) for _, own in located]
+        kept = self._kept(tree)
+        found, places = self._groups.ask_about(
+            rows, lambda _, own: (LocalSource.ends, self, kept, own, blank_column)
         )
-        lengths = np.concatenate([np.diff(each.starts) for each in found])
-        starts, items = take_runs(starts_of(lengths), _places_in_answers(located))
+        starts, items = take_runs(starts_of(np.concatenate([np.diff(each.starts) for each in found])), places)
         nodes = np.concatenate([each.nodes for each in found])
         return Paths(starts, nodes[items], np.concatenate([each.shares for each in found])[items])
 
     def hash_rows(self, n_parts: int) -> np.ndarray:
-        return self._groups.in_table_order(self._groups.call("source.hash_rows", n_parts))
+        found, places = self._groups.ask_about(
+            np.arange(self.n_rows), lambda *_: (LocalSource.hash_rows, self, n_parts)
+        )
+        return np.hstack(found).take(places, axis=1)
 
     def outcomes(
         self, tree: Tree, nodes: np.ndarray, starts: np.ndarray, rows: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        if tree is not self._kept_tree:
-            self._groups.call("keep_tree", tree)
-            self._kept_tree = tree
-        located = self._groups.locate(rows)
-        messages = [packed((nodes, places.searchsorted(starts), own)) for places, own in located]
-        each, below, above = zip(*self._groups.call_each("outcomes", messages), strict=True)
-        return np.concatenate(each)[_places_in_answers(located)], np.max(below, axis=0), np.min(above, axis=0)
+        kept = self._kept(tree)
+        found, places = self._groups.ask_about(
+            rows,
+            lambda among, own: (LocalSource.outcomes, self, kept, nodes, among.searchsorted(starts), own),
+        )
+        each, below, above = zip(*found, strict=True)
+        return np.concatenate(each)[places], np.max(below, axis=0), np.min(above, axis=0)
+
+    @cached_property
+    def _binned(self) -> tuple[Kept, Bins]:
+        bins = choose_bins(self, 1)
+        table = self._groups.keep(_code, self, bins)
+        is_single = np.logical_and.reduce(self._groups.each(attrgetter("bins.is_single"), table))
+        self._groups.each(_keep_single, table, is_single)
+        return table, bins._replace(is_single=is_single)
+
+    def _scattered(self, target: Target) -> Target:
+        values, weights = (
+            each if each is None else self._groups.scatter(each) for each in (target.values, target.weights)
+        )
+        return Target(cast(np.ndarray, values), target.n_classes, cast("np.ndarray | None", weights))
+
+    def _kept(self, tree: Tree) -> Kept:
+        """One tree is asked about many times, and sent once."""
+        if self._walked is None or self._walked[0] is not tree:
+            self._walked = tree, self._groups.keep(copy, tree)
+        return self._walked[1]
 
 
-def _places_in_answers(located: Sequence[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
-    """Where each of some rows is in the groups' answers, end to end."""
-    order = np.concatenate([places for places, _ in located])
-    places = np.empty_like(order)
-    places[order] = np.arange(len(order))
-    return places
+def _code(source: LocalSource, bins: Bins) -> BinnedTable:
+    return code_table(source.columns, bins, source.n_threads)
+
+
+def _keep_single(table: BinnedTable, is_single: np.ndarray) -> None:
+    table.bins.is_single[:] = is_single
+
+
+def _start_tree(
+    source: LocalSource,
+    table: BinnedTable,
+    target: Target,
+    options: SplitOptions,
+    has_weights: bool,
+    numbers: np.ndarray,
+) -> LocalRows:
+    """Its team's threads end when it is dropped."""
+    return LocalRows(table, target, options, Team(source.n_threads), has_weights, numbers)
+
+
+def _every_row(source: LocalSource, target: Target, numbers: np.ndarray) -> Piece:
+    return Piece(source.columns, target, numbers, np.zeros_like(numbers))

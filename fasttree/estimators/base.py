@@ -5,18 +5,19 @@ from __future__ import annotations
 import copy
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
-from fasttree.data.inputs import ColumnChoice, PathLike, TableLike, VectorLike, WeightsLike
+from fasttree.data.inputs import ColumnChoice, PathLike, TableLike, VectorLike, Vectors, WeightsLike
 from fasttree.data.limits import MAX_ROWS
 from fasttree.data.memory.columns import as_columns, conform
+from fasttree.data.memory.links import read_groups, read_times
 from fasttree.data.memory.sources import is_lazy
-from fasttree.data.memory.target import one_column, read_groups, read_times, read_weights
+from fasttree.data.memory.target import one_column, read_weights
 from fasttree.data.schema import Columns, Schema, Target
 from fasttree.data.threads import count_threads
 from fasttree.estimators import parameters
@@ -25,11 +26,12 @@ from fasttree.estimators.fitted import FittedTree, TableOrPrepared
 from fasttree.estimators.parameters import CROSS_VALIDATED, VALIDATED, Folds
 from fasttree.estimators.protocol import Bunch, parameter_defaults, warn_of_column_vector
 from fasttree.estimators.saving import save
+from fasttree.growth.source import Source
 from fasttree.growth.table import Table
 from fasttree.learning import learn
 from fasttree.learning.algorithm import Algorithm
 from fasttree.learning.limits import Limits
-from fasttree.learning.settings import Pruning, Settings
+from fasttree.learning.settings import Learned, Pruning, Settings
 from fasttree.model.meaning import Meaning
 from fasttree.model.model import TreeModel
 from fasttree.model.voting import VotingModel
@@ -118,29 +120,20 @@ class TreeEstimator(FittedTree):
         CARTClassifier(max_depth=1)
         """
         self._check_parameters()
-        n_threads = count_threads(self.n_jobs)
-        with self._open_table(X, n_threads, y, sample_weight, groups, times) as (
-            columns,
-            learn_from,
-            *by_row,
-        ):
-            (y, sample_weight, groups, times), n_rows = by_row, columns.n_rows
-            values, target_name = one_column(y, n_rows)
-            warn_of_column_vector(y)
-            weights = read_weights(sample_weight, n_rows, n_threads)
-            task = self._read_task(values, weights, columns.schema, n_threads)
-            validation = self._read_validation(X_val, y_val, columns.schema, task)
-            links = RowLinks(read_groups(groups, n_rows), read_times(times, n_rows))
-            with _progress_bar(self.verbose) as progress:
-                algorithm = self._algorithm(columns.schema, task.target)
-                settings = self._settings(columns.schema, task, target_name, algorithm.criterion, links)
-                settings = replace(
-                    settings,
-                    has_row_weights=sample_weight is not None,
-                    n_threads=n_threads,
-                    progress=progress,
-                )
-                learned = learn_from(task.target, algorithm, settings, validation)
+        n_threads, vectors = count_threads(self.n_jobs), Vectors(y, sample_weight, groups, times)
+        # Drawn and listed once, since a fit on a cluster may have to start again.
+        seeds = parameters.draw_seeds(self.random_state)
+        cv = list(self.cv) if isinstance(self.cv, Iterator) and self.prune in CROSS_VALIDATED else self.cv
+        job = partial(self._learn, validation_rows=(X_val, y_val), seeds=seeds, cv=cv, n_threads=n_threads)
+        if is_lazy(X):
+            from fasttree.distributed.frames import fit_frame
+
+            check_for_cluster(self)
+            learned, settings, n_rows = fit_frame(
+                X, self.categorical_features, vectors, self._needs_whole_target(), job
+            )
+        else:
+            learned, settings, n_rows = job(self._read_table(X, n_threads), vectors)
         meaning = settings.meaning.meaning()
         self._adopt(
             VotingModel(learned.members, **meaning) if learned.members else TreeModel(learned.tree, **meaning)
@@ -303,19 +296,41 @@ class TreeEstimator(FittedTree):
         if self.ccp_alpha > 0 and self.prune in CROSS_VALIDATED:
             raise ValueError(f"prune={self.prune!r} chooses ccp_alpha itself. Pass only one of the two.")
 
-    def _open_table(
-        self, X: TableOrPrepared, n_threads: int, *by_row: object
-    ) -> AbstractContextManager[tuple[Any, ...]]:
-        """What has the table's `schema` and `n_rows`, `learn` for that table, and the vectors `by_row`."""
-        if is_lazy(X):
-            from fasttree.distributed.frames import open_frame
+    def _learn(
+        self,
+        table: Columns | Table | Source,
+        vectors: Vectors,
+        validation_rows: tuple[TableOrPrepared | None, VectorLike | None],
+        seeds: tuple[int, int],
+        cv: Folds,
+        n_threads: int,
+    ) -> tuple[Learned, Settings, int]:
+        """What was learned, from which settings, and from how many rows."""
+        columns = table.columns if isinstance(table, Table) else table
+        schema, n_rows = columns.schema, columns.n_rows
+        values, target_name = one_column(vectors.y, n_rows)
+        warn_of_column_vector(vectors.y)
+        weights = read_weights(vectors.sample_weight, n_rows, n_threads)
+        task = self._read_task(values, weights, schema, n_threads)
+        validation = self._read_validation(*validation_rows, schema, task)
+        groups = read_groups(vectors.groups, n_rows, for_splitter=self._has_given_folds())
+        links = RowLinks(groups, read_times(vectors.times, n_rows))
+        with _progress_bar(self.verbose) as progress:
+            algorithm = self._algorithm(schema, task.target)
+            settings = replace(
+                self._settings(schema, task, target_name, algorithm.criterion, links, seeds, cv),
+                has_row_weights=weights is not None,
+                n_threads=n_threads,
+                progress=progress,
+            )
+            return learn(table, task.target, algorithm, settings, validation), settings, n_rows
 
-            check_for_cluster(self)
-            return open_frame(X, self.categorical_features, *by_row)
-        table = self._read_table(X, n_threads)
-        return nullcontext(
-            (table.columns if isinstance(table, Table) else table, partial(learn, table), *by_row)
-        )
+    def _has_given_folds(self) -> bool:
+        return self.prune in CROSS_VALIDATED and not isinstance(self.cv, str | int | np.integer)
+
+    def _needs_whole_target(self) -> bool:
+        """If so, a cluster's client holds the target and the weights."""
+        return self._pruning() == "error" or self._has_given_folds()
 
     def _needs_one_machine(self) -> str | None:
         """What, if anything, a cluster cannot do for this estimator."""
@@ -368,10 +383,17 @@ class TreeEstimator(FittedTree):
         return {}
 
     def _settings(
-        self, schema: Schema, task: Task, target_name: str | None, criterion: str, links: RowLinks
+        self,
+        schema: Schema,
+        task: Task,
+        target_name: str | None,
+        criterion: str,
+        links: RowLinks,
+        seeds: tuple[int, int],
+        cv: Folds,
     ) -> Settings:
         target, prune = task.target, self._pruning()
-        fold_seed, column_seed = parameters.draw_seeds(self.random_state)
+        fold_seed, column_seed = seeds
         meaning = Meaning(
             schema=schema,
             classes=task.classes,
@@ -392,7 +414,7 @@ class TreeEstimator(FittedTree):
         pruning = Pruning(
             method=prune,
             ccp_alpha=float(self.ccp_alpha),
-            cv=parameters.resolve_folds(self.cv, target, links) if prune in CROSS_VALIDATED else "auto",
+            cv=parameters.resolve_folds(cv, target, links) if prune in CROSS_VALIDATED else "auto",
             links=links,
             validation_fraction=float(self.validation_fraction),
             seed=fold_seed,

@@ -69,6 +69,9 @@ class C50Classifier(TreeClassifier):
         if self.smoothing not in ("auto", 0) and (self.rules or self.trials > 1):
             raise ValueError("smoothing is for a single tree; votes are smoothed already. Leave it out.")
 
+    def _needs_whole_target(self) -> bool:
+        return super()._needs_whole_target() or self.trials > 1 or self.winnow
+
     def _needs_one_machine(self) -> str | None:
         return "rules=True" if self.rules else None
 

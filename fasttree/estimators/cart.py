@@ -5,9 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
-import numpy as np
-
 from fasttree._kernels.criteria.registry import CLASSIFICATION_CRITERIA, REGRESSION_CRITERIA
+from fasttree.data.memory.target import check_counts
 from fasttree.data.schema import Schema, Target
 from fasttree.estimators.base import TreeEstimator
 from fasttree.estimators.classifier import TreeClassifier
@@ -145,16 +144,7 @@ class CARTRegressor(CART, TreeRegressor):
 
     def _algorithm(self, schema: Schema, target: Target) -> CARTAlgorithm:
         if self.criterion == "poisson":
-            counted = (
-                target.values if target.weights is None else np.where(target.weights > 0, target.values, 0)
-            )
-            if counted.min() < 0:
-                raise ValueError(
-                    f"y is negative in row {counted.argmin()}, which criterion='poisson' does not allow. "
-                    "Use 'squared_error'."
-                )
-            if counted.max() == 0:
-                raise ValueError("y is 0 in every row, and criterion='poisson' needs a positive sum.")
+            check_counts(target.values, target.weights)
         return super()._algorithm(schema, target)
 
     def __sklearn_tags__(self) -> Tags:

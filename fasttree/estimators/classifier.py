@@ -14,15 +14,9 @@ from fasttree.data.inputs import Label, VectorLike, WeightsLike
 from fasttree.data.limits import check_classes
 from fasttree.data.memory.categories import match_categories
 from fasttree.data.memory.sources import is_lazy
-from fasttree.data.memory.target import (
-    class_factors,
-    one_column,
-    read_classes,
-    read_weights,
-    two_class_totals,
-    weigh_classes,
-)
+from fasttree.data.memory.target import class_factors, one_column, read_classes, read_weights, weigh_classes
 from fasttree.data.schema import Schema, Target
+from fasttree.data.totals import class_totals
 from fasttree.estimators.base import Task, TreeEstimator
 from fasttree.estimators.descriptions import documented
 from fasttree.estimators.fitted import TableOrPrepared
@@ -181,11 +175,11 @@ class TreeClassifier(TreeEstimator):
             warnings.warn(
                 f"y has {len(classes):,} classes in {len(codes):,} rows, so it looks like a number or an "
                 "identifier. If it is a quantity, use regression.",
-                stacklevel=3,
+                stacklevel=4,
             )
         factors, positive = None, find_positive(self.positive, classes)
         if positive is None and len(classes) == 2:
-            positive = rarer_class(two_class_totals(codes, weights, n_threads))
+            positive = rarer_class(class_totals(codes, weights, 2, n_threads))
         threshold = resolve_threshold(self.threshold, len(classes), bool(self.costs))
         if self.class_weight is not None:
             factors = class_factors(self.class_weight, classes, codes, weights)

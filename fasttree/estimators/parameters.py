@@ -15,6 +15,7 @@ from fasttree.data.limits import LARGEST, MAX_CLASS_CELLS, MAX_ROWS
 from fasttree.data.memory.categories import match_categories
 from fasttree.data.memory.columns import find_columns
 from fasttree.data.schema import Kind, Schema, Target
+from fasttree.data.totals import count_weighted_rows
 from fasttree.pruning.folds import GivenFolds, RowLinks
 
 CROSS_VALIDATED = ("cv", "cv-1se")
@@ -146,8 +147,7 @@ def count_rows(size: float, target: Target, least: int) -> int:
     """A size limit as a number of rows. A fraction is of the rows that have weight."""
     if not _is_fraction(size):
         return min(int(size), MAX_ROWS)
-    n_rows = len(target.values) if target.weights is None else np.count_nonzero(target.weights)
-    return max(least, math.ceil(size * n_rows))
+    return max(least, math.ceil(size * count_weighted_rows(target)))
 
 
 def count_columns(max_features: int | float | str | None, n_columns: int) -> int:

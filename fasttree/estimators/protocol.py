@@ -42,7 +42,7 @@ def warn_of_column_vector(y: object) -> None:
         warnings.warn(
             "A column-vector y was passed when a 1d array was expected. Its one column is the target.",
             sklearn_exception("DataConversionWarning", UserWarning),
-            stacklevel=3,
+            stacklevel=4,
         )
 
 

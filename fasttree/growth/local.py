@@ -45,6 +45,10 @@ class LocalSource:
     def schema(self) -> Schema:
         return self.columns.schema
 
+    @property
+    def n_rows(self) -> int:
+        return self.columns.n_rows
+
     def shards(self, root: Frontier) -> ThreadShards:
         n_threads = self.n_threads
         table = sort_table(self.columns, n_threads) if self.single_use else self.table.sorted(n_threads)

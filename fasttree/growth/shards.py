@@ -19,22 +19,13 @@ _POSITIONS_WORTH_A_THREAD = 1 << 15  # times the columns, for a search
 
 
 class ThreadShards:
-    def __init__(
-        self,
-        table: SortedTable,
-        root: Frontier,
-        n_threads: int,
-        consumes: bool,
-        columns: np.ndarray | None = None,
-    ) -> None:
-        """The shards share all the table's columns, or the ascending `columns`."""
-        columns = np.arange(len(table.n_bins)) if columns is None else columns
-        self._n_columns = len(columns)
+    def __init__(self, table: SortedTable, root: Frontier, n_threads: int, consumes: bool) -> None:
+        self._n_columns = len(table.n_bins)
         n_shards = count_parts(self._n_columns, table.order.size + table.codes.size, n_threads)
         self._resources = ExitStack()
         self._pool = self._resources.enter_context(thread_pool(n_shards - 1)) if n_shards > 1 else None
         self._shards = self._map(
-            lambda own: Shard(table, own, root, consumes=consumes), _deal_columns(table, columns, n_shards)
+            lambda own: Shard(table, own, root, consumes=consumes), _deal_columns(table, n_shards)
         )
 
     def __enter__(self) -> ThreadShards:
@@ -77,11 +68,11 @@ class ThreadShards:
         return [job(items[0]), *(other.result() for other in others)]
 
 
-def _deal_columns(table: SortedTable, columns: np.ndarray, n_shards: int) -> list[np.ndarray]:
+def _deal_columns(table: SortedTable, n_shards: int) -> list[np.ndarray]:
     """Deal the columns out by form and size, to and fro, so that the shards have about equal work."""
     if n_shards == 1:
-        return [columns]
-    by_cost = columns[np.argsort(np.where(table.n_bins, -table.n_bins, -np.inf)[columns], kind="stable")]
+        return [np.arange(len(table.n_bins))]
+    by_cost = np.argsort(np.where(table.n_bins, -table.n_bins, -np.inf), kind="stable")
     turns = np.arange(len(by_cost)) % (2 * n_shards)
     owners = np.minimum(turns, 2 * n_shards - 1 - turns)
     return [np.sort(by_cost[owners == shard]) for shard in range(n_shards)]

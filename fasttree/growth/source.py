@@ -49,6 +49,9 @@ class Source(Protocol):
     @property
     def schema(self) -> Schema: ...
 
+    @property
+    def n_rows(self) -> int: ...
+
     def grow_presorted(self, target: Target, recipe: Recipe, progress: Progress) -> Tree:
         """A whole tree, in one process."""
 

@@ -11,6 +11,7 @@ import numpy as np
 from fasttree._kernels.growth.frontier import Frontier
 from fasttree._kernels.search.options import SplitOptions
 from fasttree.data.schema import Target
+from fasttree.data.totals import total_weight
 from fasttree.growth.column_draws import DrawnColumns
 from fasttree.growth.extension import Extension
 from fasttree.growth.fragments import SharedBlanks
@@ -21,7 +22,6 @@ from fasttree.growth.recipe import Recipe
 from fasttree.growth.source import Source
 from fasttree.growth.surrogates import Surrogates
 from fasttree.learning.algorithm import Algorithm
-from fasttree.learning.limits import total_weight
 from fasttree.learning.settings import Settings
 from fasttree.model.tree import Tree
 from fasttree.pruning.error_based import ErrorPruning

@@ -7,6 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from fasttree.data.schema import Target
+from fasttree.data.spread import by_part
+from fasttree.data.totals import count_weighted_rows, total_weight
 from fasttree.growth.source import Source
 from fasttree.learning.algorithm import Algorithm
 from fasttree.learning.settings import Settings
@@ -19,8 +21,8 @@ def with_mean_weight_at_least_one(target: Target) -> Target:
     """Scale small weights up. Counted as rows, weights that sum to 1 would allow only a single leaf."""
     if target.weights is None:
         return target
-    mean = target.weights.sum() / np.count_nonzero(target.weights)
-    return replace(target, weights=target.weights / mean) if mean < 1 else target
+    mean = total_weight(target) / count_weighted_rows(target)
+    return replace(target, weights=by_part(np.divide, target.weights, mean)) if mean < 1 else target
 
 
 def prune_errors(

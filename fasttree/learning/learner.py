@@ -10,17 +10,18 @@ from typing import cast
 import numpy as np
 
 from fasttree.data.schema import Columns, Target
+from fasttree.data.spread import fetched, is_long
 from fasttree.data.threads import Progress, Team, part_of
+from fasttree.data.totals import total_weight
 from fasttree.growth.large import sizes
 from fasttree.growth.local import LocalSource
 from fasttree.growth.source import Source
 from fasttree.growth.table import Table
 from fasttree.learning.algorithm import Algorithm
 from fasttree.learning.error_pruning import prune_errors, with_mean_weight_at_least_one
-from fasttree.learning.limits import total_weight
 from fasttree.learning.settings import Learned, Settings
 from fasttree.model.tree import Tree
-from fasttree.pruning.copies import find_copies
+from fasttree.pruning.copies import find_copies, may_have_copies
 from fasttree.pruning.cost_complexity import prune_at
 from fasttree.pruning.cross_validation import (
     Floors,
@@ -51,7 +52,12 @@ def learn(
     if algorithm.counts_weight_as_rows:
         target = with_mean_weight_at_least_one(target)
     n_copies = 0
-    if validation is None and settings.pruning.draws_rows_at_random:
+    if (
+        validation is None
+        and settings.pruning.draws_rows_at_random
+        and (not is_long(len(target.values)) or may_have_copies(source, target))
+    ):
+        target = Target(fetched(target.values), target.n_classes, fetched(target.weights))
         settings, n_copies = _with_copies_grouped(source, target, settings)
     learned = algorithm.learn(source, target, settings, partial(_learn_tree, source, validation=validation))
     if settings.pruning.smoothing:

@@ -7,6 +7,7 @@ from functools import partial
 from typing import TypedDict
 
 from fasttree.data.schema import Target
+from fasttree.data.totals import total_weight
 from fasttree.growth.best_first import LeafBudget
 from fasttree.growth.recipe import Recipe
 
@@ -42,7 +43,3 @@ class Limits:
         if not (most := self.max_leaf_nodes):
             return recipe
         return replace(recipe, extensions=[*recipe.extensions, partial(LeafBudget, most)], max_leaves=most)
-
-
-def total_weight(target: Target) -> float:
-    return len(target.values) if target.weights is None else float(target.weights.sum())

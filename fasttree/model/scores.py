@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from typing import TypedDict
+from collections.abc import Sequence
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -28,7 +29,8 @@ class ClassTally:
 
     def __init__(self, meaning: Meaning, class_weights: np.ndarray) -> None:
         self.meaning, self.class_weights = meaning, class_weights
-        self.prior = self._fold_prior = self._shares(class_weights)
+        weights = meaning.without_class_weights(class_weights)
+        self.prior = weights / weights.sum()
         self.confusion: Counter[tuple[int, int]] = Counter()  # weights by true and predicted class
         self._log_loss = self._baseline_log_loss = 0.0
         self._baseline_ranking: list[np.ndarray] = []
@@ -43,23 +45,21 @@ class ClassTally:
             self.confusion[divmod(pair, n_classes)] += weight
         of_truth = probabilities[np.arange(len(truths)), truths % n_classes] * (truths < n_classes)
         self._log_loss += _log_loss(of_truth, weights)
-        self._baseline_log_loss += _log_loss(
-            np.append(self._fold_prior, 0).take(truths, mode="clip"), weights
-        )
+        self._baseline_log_loss += _log_loss(np.append(self.prior, 0).take(truths, mode="clip"), weights)
         if positive is not None:
             is_positive = truths == positive
             batch = probabilities[:, positive], weights * is_positive, weights * ~is_positive
             self._rankings[-1].append(_ranking([np.array(batch)]))
-            self._baseline_ranking.append(np.vstack([self._fold_prior[positive], *map(np.sum, batch[1:])]))
+            self._baseline_ranking.append(np.vstack([self.prior[positive], *map(np.sum, batch[1:])]))
 
-    def start_fold(self, class_weights: np.ndarray) -> None:
-        """A fold has its own one leaf, and the AUC does not rank its rows against another fold's."""
-        self._fold_prior = self._shares(class_weights)
-        self._rankings.append([])
-
-    def _shares(self, class_weights: np.ndarray) -> np.ndarray:
-        weights = self.meaning.without_class_weights(class_weights)
-        return weights / weights.sum()
+    def add_fold(self, parts: Sequence[Any]) -> None:
+        """From the tallies of its rows. It has its own one leaf, and the AUC ranks its rows among themselves."""
+        for part in parts:
+            self.confusion.update(part.confusion)
+            self._log_loss += part._log_loss
+            self._baseline_log_loss += part._baseline_log_loss
+            self._baseline_ranking += part._baseline_ranking
+        self._rankings.append([batch for part in parts for batch in part._rankings[0]])
 
     def totals(self, axis: int) -> Counter[int]:
         """The weight of each true class (axis 0) or of each predicted one (axis 1)."""
@@ -135,11 +135,21 @@ class QuantityTally:
                     losses[2] += (
                         2 * weights @ (truths * np.log(np.where(truths, truths / answered, 1)) + errors)
                     )
-        # Pooling each batch's own spread avoids the cancellation in a sum of squares.
         centred = truths - truths[0]
         mean = float(weights @ centred) / weight
-        shift, share = float(truths[0]) + mean - self._mean, weight / (self._weight + weight)
-        self._spread += float(weights @ np.square(centred - mean)) + shift**2 * self._weight * share
+        self._pool(weight, float(truths[0]) + mean, float(weights @ np.square(centred - mean)))
+
+    def add_fold(self, parts: Sequence[Any]) -> None:
+        """From the tallies of its rows."""
+        for part in parts:
+            if part._weight:
+                self._losses += part._losses
+                self._pool(part._weight, part._mean, part._spread)
+
+    def _pool(self, weight: float, mean: float, spread: float) -> None:
+        """Pooling each batch's own spread avoids the cancellation in a sum of squares."""
+        shift, share = mean - self._mean, weight / (self._weight + weight)
+        self._spread += spread + shift**2 * self._weight * share
         self._weight, self._mean = self._weight + weight, self._mean + shift * share
 
     def measures(self) -> Measures:

@@ -12,14 +12,36 @@ from collections.abc import Callable
 import numpy as np
 
 from fasttree._kernels.core.hashing import first_equals
+from fasttree.data.schema import Target
+from fasttree.data.spread import each_part
+from fasttree.growth.source import Source
 
 MOST_PARTS = 16  # the columns of a wider table are judged in so many parts
 _LEAST_SHARE = 0.02  # of some class's rows; fewer copies cannot move a score
 _LEAST_PATTERNS = 5
+_ROWS_SAMPLED = 1 << 18
 _MOST_DISPUTED = 0.2  # of the repeated patterns; copies agree about the target
 _FEW_PATTERNS, _MANY_REPEATS = 100, 10  # so few patterns, each so often, are a table of few values
 _SELDOM = 0.1  # repeats that chance would give a pattern
 _BEYOND_CHANCE = 5  # times the repeats that chance would give
+
+
+def may_have_copies(source: Source, target: Target) -> bool:
+    """Whether a long table is worth a full search, by a sample of its patterns with all their rows.
+
+    The limits are looser than those of `find_copies`, to allow for the sampling.
+    """
+    one_in = max(1, len(target.values) // _ROWS_SAMPLED)
+    hashes, counts, lows, highs = map(
+        np.concatenate,
+        zip(*each_part(_sample_patterns, target.values, target.weights, source, one_in), strict=True),
+    )
+    _, counts, lows, highs = _by_pattern(hashes, counts, lows, highs)
+    n_repeated = np.count_nonzero(counts > 1)
+    if n_repeated < _LEAST_PATTERNS or np.count_nonzero(lows != highs) > 1.5 * _MOST_DISPUTED * n_repeated:
+        return False
+    classes = lows if target.n_classes else np.zeros(len(lows), np.intp)
+    return bool((np.bincount(classes, counts - 1) > _LEAST_SHARE / 2 * np.bincount(classes, counts)).any())
 
 
 def find_copies(
@@ -56,6 +78,25 @@ def find_copies(
         if _could_matter(is_copy[judged], values[judged])
         else None
     )
+
+
+def _sample_patterns(
+    values: np.ndarray, weights: np.ndarray | None, source: Source, one_in: int
+) -> tuple[np.ndarray, ...]:
+    hashes = source.hash_rows(1)[0]
+    rows = np.flatnonzero(hashes <= np.uint64((2**64 - 1) // one_in))
+    rows = rows if weights is None else rows[weights[rows] > 0]
+    return _by_pattern(hashes[rows], np.ones(len(rows), np.int64), values[rows], values[rows])
+
+
+def _by_pattern(
+    hashes: np.ndarray, counts: np.ndarray, lows: np.ndarray, highs: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    """The distinct hashes, each with its rows, and its least and greatest target."""
+    order = hashes.argsort()
+    distinct, starts = np.unique(hashes[order], return_index=True)
+    joins = (np.add, counts), (np.minimum, lows), (np.maximum, highs)
+    return distinct, *(join.reduceat(each[order], starts) for join, each in joins)
 
 
 def _could_matter(is_copy: np.ndarray, values: np.ndarray) -> bool:

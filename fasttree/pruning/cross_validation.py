@@ -10,9 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttree.data.schema import Target
+from fasttree.data.spread import by_part
 from fasttree.data.threads import Team
+from fasttree.data.totals import class_totals, count_weighted_rows, total_weight
 from fasttree.model.meaning import Meaning
-from fasttree.model.scores import ClassTally, QuantityTally, Scores, scores_of
+from fasttree.model.scores import Scores, scores_of
 from fasttree.model.tree import Tree
 from fasttree.pruning.cost_complexity import (
     critical_alphas,
@@ -22,8 +24,7 @@ from fasttree.pruning.cost_complexity import (
     sums_along,
     sums_by_step,
 )
-from fasttree.pruning.folds import counted_rows
-from fasttree.pruning.held_out import Benefits, HeldOut
+from fasttree.pruning.held_out import Benefits, HeldOut, empty_tally
 
 SMOOTHINGS = (0.5, 2.0, 8.0, 32.0)  # in rows of mean weight
 # With smoothing, a needless split hardly changes a score of the probabilities, so many sizes score almost
@@ -64,16 +65,16 @@ def resolve_selection(
     a few of those hold almost none of a rare class. If the class has only a few rows, the scores are noisier,
     so a larger tree must win by more.
     """
-    rows, is_rare, noise = counted_rows(target), False, NOISE
-    weights = np.ones(len(rows)) if target.weights is None else target.weights[rows]
+    is_rare, noise = False, NOISE
     if target.n_classes == 2:
-        by_class = np.bincount(target.values[rows], weights, minlength=2)
+        by_class = class_totals(target.values, target.weights, 2)
         if is_rare := bool(by_class.min() < _RARE_SHARE * by_class.sum()):
-            n_rare = int(np.count_nonzero(target.values[rows] == by_class.argmin()))
+            counted = None if target.weights is None else by_part(np.sign, target.weights)
+            n_rare = int(class_totals(target.values, counted, 2)[by_class.argmin()])
             noise = max(NOISE, _FEW_ROWS / max(n_rare, _FEW_ROWS))
     if score == "auto":
         score = "log_loss" if is_rare else "brier"
-    unit = float(weights.mean()) * (_RARE_SMOOTHING if is_rare else 1)
+    unit = total_weight(target) / count_weighted_rows(target) * (_RARE_SMOOTHING if is_rare else 1)
     smoothings = [unit * n_rows for n_rows in SMOOTHINGS] if smoothing is None else [smoothing]
     return Selection(score, smoothings, n_standard_errors, noise, weighted)
 
@@ -177,7 +178,7 @@ class Comparison:
                     step, each.by_node[:, part], self._n_alphas
                 )
         mean, mean_square = losses.clip(0) / (sum(fold.held_out.weight for fold in self._folds) or 1)
-        n_rows = max(sum(len(fold.held_out.rows) for fold in self._folds), 1)
+        n_rows = max(sum(fold.held_out.n_rows for fold in self._folds), 1)
         return Curve(mean, np.sqrt((mean_square - mean**2).clip(0) / n_rows))
 
 
@@ -230,15 +231,12 @@ def cross_validate(
     chosen = compared.chosen
     alpha = float(alphas[chosen - n_probes])
     tree = prune_at(tree, alpha).smoothed(compared.smoothing)
-    tally: ClassTally | QuantityTally
-    if tree.n_classes:
-        tally = ClassTally(meaning, tree.class_weights(np.zeros(1, np.intp))[0])
-    else:
-        tally = QuantityTally(meaning, float(tree.value[0]))
-    for fold, step in zip(folds, compared.steps, strict=True):
-        fold.held_out.smoothed(compared.smoothing).add_answers(step <= chosen, tally)
-    is_scored = any(fold.held_out.weight for fold in folds)
-    scores = scores_of(tally, "cross-validation", selection.weighted) if is_scored else None
+    scores = None
+    if any(fold.held_out.weight for fold in folds):
+        tally = empty_tally(tree, meaning)
+        for fold, step in zip(folds, compared.steps, strict=True):
+            tally.add_fold(fold.held_out.smoothed(compared.smoothing).tallies(step <= chosen, meaning))
+        scores = scores_of(tally, "cross-validation", selection.weighted)
     return Validated(tree, alpha, results, scores)
 
 

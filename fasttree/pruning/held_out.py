@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ from fasttree._kernels.core.tree_passes import surviving_nodes
 from fasttree._kernels.pruning.benefits import add_probability_benefits, add_split_benefits
 from fasttree.data.memory.conversion import code_values
 from fasttree.data.schema import Schema, Target
+from fasttree.data.spread import by_part, each_part, summed
+from fasttree.data.totals import sum_of_weights
 from fasttree.growth.source import Source
 from fasttree.model.labels import best_classes
 from fasttree.model.meaning import Meaning
@@ -44,7 +47,7 @@ class Ends(NamedTuple):
     truths: np.ndarray
     weights: np.ndarray
 
-    def by_part(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def by_end(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The node, the truth and the weight at each end."""
         if len(self.paths.nodes) == len(self.truths):
             return self.paths.nodes, self.truths, self.weights
@@ -54,7 +57,36 @@ class Ends(NamedTuple):
 
 @dataclass(frozen=True)
 class HeldOut:
-    """A tree and the held-out rows that judge it.
+    """A tree and the held-out rows that judge it. Each part of the table judges it where it is."""
+
+    tree: Tree
+    part: HeldOutPart
+    n_rows: int
+    weight: float
+
+    @staticmethod
+    def of(tree: Tree, source: Source, target: Target, rows: np.ndarray) -> HeldOut:
+        n_rows = summed(len, rows)
+        weight = n_rows if target.weights is None else sum_of_weights(by_part(np.take, target.weights, rows))
+        return HeldOut(tree, by_part(HeldOutPart.of, rows, tree, source, target), n_rows, weight)
+
+    def smoothed(self, smoothing: float) -> HeldOut:
+        return replace(self, part=by_part(HeldOutPart.smoothed, self.part, smoothing))
+
+    def error_benefits(self, meaning: Meaning) -> Benefits:
+        return _joined(each_part(HeldOutPart.error_benefits, self.part, meaning))
+
+    def probability_benefits(self, score: str, smoothings: Sequence[float]) -> list[Benefits]:
+        found = each_part(HeldOutPart.probability_benefits, self.part, score, smoothings)
+        return list(map(_joined, zip(*found, strict=True)))
+
+    def tallies(self, cut: np.ndarray, meaning: Meaning) -> list[ClassTally | QuantityTally]:
+        return each_part(HeldOutPart.tally, self.part, cut, meaning)
+
+
+@dataclass(frozen=True)
+class HeldOutPart:
+    """Held-out rows in this process.
 
     A blank can divide a row among many leaves. Those parts are too many to keep, so whatever needs them sends
     the rows down the tree again.
@@ -64,30 +96,28 @@ class HeldOut:
     source: Source
     target: Target
     rows: np.ndarray
-    weight: float
     # For classes, each one's total weight at each end. For a quantity, each row's end, if `are_whole`.
     kept_ends: Ends
     are_whole: bool  # no row is divided
 
     @staticmethod
-    def of(tree: Tree, source: Source, target: Target, rows: np.ndarray) -> HeldOut:
+    def of(rows: np.ndarray, tree: Tree, source: Source, target: Target) -> HeldOutPart:
         parts, are_whole = [(np.empty(0, np.int32), target.values[:0], np.empty(0))], True
         for ends in _trace(tree, source, target, rows):
             are_whole &= len(ends.paths.nodes) == len(ends.truths)
             if tree.n_classes:
                 parts = [
-                    _by_node_and_class(tree, *map(np.concatenate, zip(*parts, ends.by_part(), strict=True)))
+                    _by_node_and_class(tree, *map(np.concatenate, zip(*parts, ends.by_end(), strict=True)))
                 ]
             elif are_whole:
-                parts.append(ends.by_part())
+                parts.append(ends.by_end())
             else:
                 break
         nodes, truths, weights = map(np.concatenate, zip(*parts, strict=True))
         kept_ends = Ends(Paths(np.arange(len(nodes) + 1), nodes, np.ones(len(nodes))), truths, weights)
-        weight = len(rows) if target.weights is None else float(target.weights[rows].sum())
-        return HeldOut(tree, source, target, rows, weight, kept_ends, are_whole)
+        return HeldOutPart(tree, source, target, rows, kept_ends, are_whole)
 
-    def smoothed(self, smoothing: float) -> HeldOut:
+    def smoothed(self, smoothing: float) -> HeldOutPart:
         return replace(self, tree=self.tree.smoothed(smoothing))
 
     def error_benefits(self, meaning: Meaning) -> Benefits:
@@ -98,7 +128,7 @@ class HeldOut:
         costs = _NO_COSTS if meaning.costs is None else np.ascontiguousarray(meaning.costs)
         is_kept = tree.n_classes or self.are_whole
         for ends in [self.kept_ends] if is_kept else _trace(tree, self.source, self.target, self.rows):
-            nodes, truths, weights = ends.by_part()
+            nodes, truths, weights = ends.by_end()
             add_split_benefits(
                 tree.parent, answers, nodes, truths.astype(np.float64), weights, power, costs, *total
             )
@@ -107,7 +137,7 @@ class HeldOut:
     def probability_benefits(self, score: str, smoothings: Sequence[float]) -> list[Benefits]:
         """The benefits in Brier score or log loss, for each smoothing."""
         tree = self.tree
-        nodes, classes, weights = self.kept_ends.by_part()
+        nodes, classes, weights = self.kept_ends.by_end()
         starts = starts_of(np.bincount(nodes, minlength=tree.n_nodes))
         held_tree = replace(tree, class_start=starts, class_index=classes, class_weight=weights)
         found = [Benefits(np.zeros((tree.n_nodes, 2)), np.zeros(2)) for _ in smoothings]
@@ -121,8 +151,9 @@ class HeldOut:
                 )
         return found
 
-    def add_answers(self, cut: np.ndarray, tally: ClassTally | QuantityTally) -> None:
-        """Tally what the rows are told once the nodes of `cut` have been made leaves."""
+    def tally(self, cut: np.ndarray, meaning: Meaning) -> ClassTally | QuantityTally:
+        """Of what the rows are told once the nodes of `cut` have been made leaves."""
+        tally = empty_tally(self.tree, meaning)
         if self.are_whole:
             tree, paths = self.tree, self.kept_ends.paths
             survivors = surviving_nodes(tree.parent, cut)[paths.nodes]
@@ -131,18 +162,28 @@ class HeldOut:
             tree = collapse(self.tree, cut)
             batches = _trace(tree, self.source, self.target, self.rows)
         if isinstance(tally, QuantityTally):
-            tally.guess = float(tree.value[0])
             for (starts, nodes, shares), truths, weights in batches:
                 tally.add(np.add.reduceat(tree.value[nodes] * shares, starts[:-1]), truths, weights)
-            return
-        meaning, predictor = tally.meaning, _predictor(tree, tally.meaning.schema)
+            return tally
+        predictor = _predictor(tree, meaning.schema)
         factors = meaning.without_class_weights(np.ones(tree.n_classes))
-        tally.start_fold(tree.class_weights(np.zeros(1, np.intp))[0])
         for (starts, nodes, shares), truths, weights in batches:
             for rows in _batches(len(truths), tree.n_classes):
                 own_starts, items = take_runs(starts, rows)
                 found = predictor.mix_classes(Paths(own_starts, nodes[items], shares[items]))
                 tally.add(found, meaning.decide(found), truths[rows], weights[rows] * factors[truths[rows]])
+        return tally
+
+
+def empty_tally(tree: Tree, meaning: Meaning) -> ClassTally | QuantityTally:
+    """Its baseline is the root's answer."""
+    if tree.n_classes:
+        return ClassTally(meaning, tree.class_weights(np.zeros(1, np.intp))[0])
+    return QuantityTally(meaning, float(tree.value[0]))
+
+
+def _joined(parts: Sequence[Benefits]) -> Benefits:
+    return Benefits(*(reduce(np.add, each) for each in zip(*parts, strict=True)))
 
 
 def _paths_in_batches(

@@ -7,7 +7,8 @@ import pytest
 from fasttree.data import threads
 from fasttree.data.files import joining
 from fasttree.data.memory.conversion import code_values
-from fasttree.data.memory.target import read_classes, read_quantities, read_weights, two_class_totals
+from fasttree.data.memory.target import read_classes, read_quantities, read_weights
+from fasttree.data.totals import class_totals
 
 
 @pytest.fixture(autouse=True)
@@ -63,7 +64,7 @@ def test_a_bad_cell_is_found_in_any_range(read, bad, row):
 @pytest.mark.parametrize("weights", [None, np.arange(100.0)])
 def test_totals_of_two_classes(weights):
     codes = (np.arange(100) > 70).astype(np.int32)
-    np.testing.assert_array_equal(two_class_totals(codes, weights, 3), np.bincount(codes, weights))
+    np.testing.assert_array_equal(class_totals(codes, weights, 2, 3), np.bincount(codes, weights))
 
 
 @pytest.mark.parametrize("arrow_type", ["int8", "uint32", "int64", "float32", "float64", "string"])

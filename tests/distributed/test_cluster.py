@@ -20,13 +20,16 @@ import dask.dataframe as dd  # noqa: E402
 
 from fasttree import C45Classifier, C50Classifier, CARTClassifier, CARTRegressor, ID3Classifier  # noqa: E402
 from fasttree.cli import main  # noqa: E402
+from fasttree.data import spread as spreading  # noqa: E402
 from fasttree.data.memory.columns import as_columns  # noqa: E402
 from fasttree.distributed import cluster as waiting  # noqa: E402
-from fasttree.distributed import source  # noqa: E402
+from fasttree.distributed import frames, source  # noqa: E402
 from fasttree.distributed.cluster import Cluster, ClusterError  # noqa: E402
-from fasttree.distributed.groups import Groups  # noqa: E402
+from fasttree.distributed.groups import Groups, Kept  # noqa: E402
 from fasttree.distributed.parts import agree, type_part  # noqa: E402
 from fasttree.distributed.rows import ClusterRows  # noqa: E402
+from fasttree.pruning import folds  # noqa: E402
+from fasttree.pruning.held_out import HeldOut  # noqa: E402
 from tests.growth.test_large_nodes import assert_same_tree, through_bins  # noqa: E402
 
 
@@ -115,6 +118,33 @@ def large():
         yield
 
 
+@pytest.fixture
+def long(monkeypatch):
+    """Even these tables' vectors stay on the workers. Fetching one, or sending one, fails the test."""
+    take, scatter = Kept.take, Groups.scatter
+    monkeypatch.setattr(spreading, "LONG_TABLE", 0)
+    monkeypatch.setattr(frames, "_join", lambda _: pytest.fail("a vector was gathered"))
+    monkeypatch.setattr(folds, "_TIMES_SAMPLED", 100)
+    monkeypatch.setattr(source, "CELLS_FOR_ONE_WORKER", 2000)
+    monkeypatch.setattr(Kept, "take", lambda self, rows: take(self, rows) if len(rows) <= 100 else 1 / 0)
+    monkeypatch.setattr(
+        Groups, "scatter", lambda self, rows: scatter(self, rows) if type(rows) is Kept else 1 / 0
+    )
+
+
+def assert_alike(remote, local):
+    """Held-out losses are added up in another order."""
+    assert local.get_n_leaves() > 2
+    assert remote.to_text() == local.to_text()
+    assert remote.tree_.smoothing == local.tree_.smoothing
+    assert_same_tree(remote.tree_, local.tree_)
+    if local.prune in ("cv", "cv-1se"):
+        for name, values in local.cv_results_.items():
+            np.testing.assert_allclose(remote.cv_results_[name], values, rtol=1e-9)
+        for part in ("measures", "baselines"):
+            assert remote.scores_[part] == pytest.approx(local.scores_[part], rel=1e-9)
+
+
 def before_each_level(monkeypatch, action):
     divide = ClusterRows.divide
 
@@ -196,7 +226,66 @@ def test_groups_and_times_give_the_local_tree_and_scores(workers, model, links):
         assert local.to_text() != unlinked.to_text()
 
 
-def test_copies_in_other_partitions_are_found_as_on_one_machine(workers):
+@pytest.mark.parametrize(
+    ("model", "count"),
+    [
+        (CARTClassifier(prune="cv", max_depth=4, cv=3, class_weight="balanced", min_samples_leaf=0.01), 3),
+        (CARTClassifier(prune="cv", max_depth=4, cv=2, missing="fractional", cv_score="error"), 2),
+        (CARTRegressor(prune="cv-1se", max_depth=4, cv=2, min_weight_fraction_leaf=0.02), 3),
+        (CARTRegressor(prune="reduced-error", max_depth=4, criterion="absolute_error"), 2),
+        (C45Classifier(prune="early-stop"), 3),
+        (ID3Classifier(max_depth=3), 1),
+    ],
+    ids=repr,
+)
+def test_a_long_tables_vectors_stay_on_the_workers(workers, large, long, model, count):
+    workers(count)
+    table = mixed().assign(weight=np.random.default_rng(0).integers(0, 4, 600) / 7)
+    assert_alike(fit(model, spread(table), weighted=True), fit(model, table, weighted=True))
+
+
+@pytest.mark.parametrize("links", [["groups"], ["times"], ["groups", "times"]], ids="+".join)
+def test_a_long_tables_groups_and_times_stay_on_the_workers(workers, large, long, links):
+    def linked_fit(table):
+        by_row = {"groups": table["family"], "times": table["day"]}
+        model = CARTClassifier(prune="cv", cv=2, max_depth=3, smoothing=1)
+        return model.fit(
+            table[["size", "count"]], table["amount"] > 3.5, **{name: by_row[name] for name in links}
+        )
+
+    table = mixed().assign(family=[f"family {row // 9}" if row % 50 else None for row in range(600)])
+    assert_alike(linked_fit(spread(table)), linked_fit(table))
+
+
+def test_a_worker_may_have_no_row_that_counts(workers, large, long):
+    table = mixed().assign(weight=np.arange(600) >= 240)
+    for model in CARTClassifier(prune="cv", cv=2, max_depth=3), CARTRegressor(prune="cv", cv=2, max_depth=3):
+        assert_alike(fit(model, spread(table), weighted=True), fit(model, table, weighted=True))
+
+
+@pytest.mark.parametrize(
+    ("model", "column", "cell"),
+    [
+        (CARTClassifier(), "label", None),
+        (CARTRegressor(), "amount", np.nan),
+        (CARTRegressor(), "amount", -np.inf),
+        (CARTRegressor(), "weight", -1),
+        (CARTRegressor(criterion="poisson"), "amount", -1),
+    ],
+)
+def test_a_bad_cell_on_a_worker_is_named_by_its_row_in_the_table(workers, long, model, column, cell):
+    table, messages = mixed().assign(amount=1.0, weight=1.0), []
+    table.loc[[417, 590], column] = cell
+    for each in spread(table), table:
+        with pytest.raises(ValueError, match="row 417") as held:
+            fit(model, each, weighted=True)
+        messages.append(str(held.value))
+    assert messages[0] == messages[1]
+
+
+@pytest.mark.parametrize("long_table", [0, 1000])
+def test_copies_in_other_partitions_are_found_as_on_one_machine(workers, monkeypatch, long_table):
+    monkeypatch.setattr(spreading, "LONG_TABLE", long_table)
     table = pd.concat([mixed(400), mixed(400)[::2]], ignore_index=True)
     models = []
     for each in spread(table), table:
@@ -363,28 +452,39 @@ def test_noise_too_large_for_one_worker_stays_on_all_of_them(workers, monkeypatc
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.random((40_000, 3)), columns=["a", "b", "y"])
     monkeypatch.setattr(source, "CELLS_FOR_ONE_WORKER", 1000)
-    sent, on_pieces = [], Groups.on_pieces
-    monkeypatch.setattr(Groups, "on_pieces", lambda *each: sent.append(each[-1]) or on_pieces(*each))
+    sent, start_task = [], Groups.start_task
+    monkeypatch.setattr(Groups, "start_task", lambda *each: sent.append(each[2]) or start_task(*each))
     remote, local = (
         CARTRegressor(max_depth=3).fit(each[["a", "b"]], each["y"]) for each in (spread(table), table)
     )
     assert_same_tree(remote.tree_, local.tree_)
-    assert None not in sent
     assert sum(task.n_rows for tasks in sent for task in tasks) < len(table) / 2
 
 
-@pytest.mark.parametrize("phase", ["count", "look", "divide", "grow_subtrees"])
-def test_a_fit_outlives_a_worker(client, workers, large, monkeypatch, phase):
-    deaths, step = [], getattr(ClusterRows, phase)
+@pytest.mark.parametrize(
+    ("owner", "phase"),
+    [
+        (Groups, "__init__"),
+        (Groups, "keep"),
+        *((ClusterRows, phase) for phase in ("count", "look", "divide")),
+        (Groups, "result"),
+        (HeldOut, "tallies"),
+    ],
+)
+def test_a_fit_outlives_a_worker(client, workers, large, long, monkeypatch, owner, phase):
+    deaths, step = [], getattr(owner, phase)
 
     def kill_once(*arguments):
         if not deaths:
             deaths.append(kill_a_worker(client))
         return step(*arguments)
 
-    monkeypatch.setattr(ClusterRows, phase, kill_once)
-    model = CARTClassifier(max_depth=5)
-    assert_same(fit(model, spread(mixed())), fit(model, mixed()))
+    monkeypatch.setattr(owner, phase, kill_once)
+    remote, local = (
+        fit(CARTClassifier(prune="cv", cv=2, random_state=np.random.default_rng(1)), table)
+        for table in (spread(mixed()), mixed())
+    )
+    assert_alike(remote, local)
     assert deaths
     assert_released(client)
 
@@ -425,7 +525,7 @@ def test_a_partition_that_changed_is_refused():
     table = mixed()
     first, again = type_part(table, None), type_part(table[::-1], None)
     with pytest.raises(ClusterError, match="came out differently"):
-        again.read(first.survey.checksum, first.survey.schema, [0])
+        again.read(first.survey.checksum, first.survey.schema)
 
 
 CELLS = {
@@ -444,7 +544,7 @@ def test_partitions_are_typed_as_the_whole_table(data, dtype, declared):
     whole, parts = as_columns(pd.concat(tables), declared), [type_part(table, declared) for table in tables]
     schema = agree([part.survey for part in parts])
     assert schema == whole.schema
-    cells = [part.read(part.survey.checksum, schema, [0]).cells[0] for part in parts]
+    cells = [part.read(part.survey.checksum, schema).cells[0] for part in parts]
     np.testing.assert_array_equal(np.concatenate(cells), whole.cells[0])
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from libc.stdint cimport int32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from .cells cimport SPARSE, Cells, Column, key_at, number_key, stored_number
 from .mixing cimport mix
@@ -54,3 +54,15 @@ def first_equals(const uint64_t[::1] hashes):
                 slots[slot] = place
             first[place] = slots[slot]
     return firsts
+
+
+def draw_pools(const int64_t[::1] keys, uint64_t seed, uint64_t n_pools):
+    """For each key, a number below `n_pools` that is as good as random, and the same for equal keys."""
+    pools = np.empty(keys.shape[0], np.int32)
+    cdef int32_t[::1] pool = pools
+    cdef uint64_t salt = mix(seed + 1)
+    cdef Py_ssize_t row
+    with nogil:
+        for row in range(keys.shape[0]):
+            pool[row] = ((mix(mix(keys[row]) ^ salt) >> 32) * n_pools) >> 32
+    return pools

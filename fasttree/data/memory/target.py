@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Mapping
-from functools import reduce
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -16,9 +16,11 @@ from fasttree.data.inputs import Label, VectorLike, WeightsLike
 from fasttree.data.limits import HEAVIEST, LIGHTEST, check_quantities, check_total_weight
 from fasttree.data.memory.conversion import code_values, convert
 from fasttree.data.memory.sources import as_vector, open_source, without_unnamed_index
-from fasttree.data.memory.vectors import CODED_KINDS, Vector, is_from, read_vector
+from fasttree.data.memory.vectors import CODED_KINDS, is_from, read_vector
 from fasttree.data.schema import NUMBER, Kind
+from fasttree.data.spread import Spread, by_part, cell_at, each_part, first_true, summed
 from fasttree.data.threads import map_on_rows
+from fasttree.data.totals import class_totals, sum_of_weights
 
 _ROWS_WORTH_HASHING = 2000
 
@@ -30,7 +32,11 @@ def one_column(y: Any, n_rows: int | None, label: str = "y") -> tuple[VectorLike
         raise ValueError(f"Fitting or scoring requires y to be passed, but the target {label} is None.")
     if isinstance(y, list | tuple | range):
         y = np.array(y, object) if len(y) and isinstance(y[0], list | tuple | np.ndarray) else as_vector(y)
-    elif is_from(y, "pandas", "Series", "Index", "Categorical") or is_from(y, "polars", "Series"):
+    elif (
+        is_from(y, "pandas", "Series", "Index", "Categorical")
+        or is_from(y, "polars", "Series")
+        or isinstance(y, Spread)
+    ):
         name = getattr(y, "name", None)
     elif not (
         type(y) is np.ndarray or hasattr(y, "columns") or is_from(y, "pyarrow", "Array", "ChunkedArray")
@@ -55,6 +61,8 @@ def one_column(y: Any, n_rows: int | None, label: str = "y") -> tuple[VectorLike
 
 def read_classes(y: Any, label: str = "y", n_threads: int = 1) -> tuple[np.ndarray, np.ndarray]:
     """The classes in order, in the labels' own type, and each row's place among them."""
+    if isinstance(y, Spread):
+        return _read_spread_classes(y, label)
     if hasattr(getattr(y, "dtype", None), "ordered") and y.dtype.categories.dtype.kind in "fmM":
         y = np.asarray(y)  # as categories, 2.0 would become 2 and a date would become text
     is_text = type(y) is np.ndarray and y.dtype.kind in "US"
@@ -68,7 +76,7 @@ def read_classes(y: Any, label: str = "y", n_threads: int = 1) -> tuple[np.ndarr
             n_threads,
         )
     ):
-        _refuse_blanks(vector.blanks(), label)
+        refuse_blanks(vector.blanks(), label)
     if vector.type.kind in CODED_KINDS:
         values, codes = vector.type.categories, vector.cells
         dtype = y.dtype if is_text else object if isinstance(values[0], str) else None
@@ -97,9 +105,20 @@ def read_quantities(y: VectorLike, label: str = "y", n_threads: int = 1) -> np.n
     """A regression target as finite floats."""
     values, low, high = _as_floats(y, label, n_threads)
     if low != low:
-        _refuse_blanks(np.isnan(values), label)
+        refuse_blanks(by_part(np.isnan, values), label)
     check_quantities(values, low, high)
     return values
+
+
+def check_counts(values: np.ndarray, weights: np.ndarray | None) -> None:
+    """For the Poisson criterion."""
+    if summed(np.count_nonzero, is_negative := by_part(_has_sign, values, weights, np.less)):
+        raise ValueError(
+            f"y is negative in row {first_true(is_negative)}, which criterion='poisson' does not allow. "
+            "Use 'squared_error'."
+        )
+    if not summed(np.count_nonzero, by_part(_has_sign, values, weights, np.greater)):
+        raise ValueError("y is 0 in every row, and criterion='poisson' needs a positive sum.")
 
 
 def read_weights(sample_weight: WeightsLike | None, n_rows: int, n_threads: int = 1) -> np.ndarray | None:
@@ -110,48 +129,13 @@ def read_weights(sample_weight: WeightsLike | None, n_rows: int, n_threads: int 
     given = one_column(sample_weight, n_rows, "sample_weight")[0]
     weights, low, high = _as_floats(given, "sample_weight", n_threads)
     if not (low >= 0 and high < np.inf):
-        row = int(np.argmin((weights >= 0) & (weights < np.inf)))
+        row = first_true(by_part(_is_bad_weight, weights))
         raise ValueError(
-            f"sample_weight is {weights[row]} in row {row}, and must be finite and not negative."
+            f"sample_weight is {cell_at(weights, row)} in row {row}, and must be finite and not negative."
         )
     if not 2 * LIGHTEST <= high <= HEAVIEST / (2 * n_rows):  # or the total is surely allowed
-        _check_total(weights)
+        check_total_weight(sum_of_weights(weights))
     return weights
-
-
-def read_groups(groups: VectorLike | None, n_rows: int) -> np.ndarray | None:
-    """Each row's group as a whole number from 0. A row whose group is blank is a group of its own."""
-    if groups is None:
-        return None
-    vector = _read_copy(one_column(groups, n_rows, "groups")[0], "groups", mixed_as_text=True)
-    known = ~vector.blanks()
-    distinct, codes = code_values(vector.cells[known])
-    numbered = np.cumsum(~known) + (len(distinct) - 1)
-    numbered[known] = codes
-    return numbered
-
-
-def read_times(times: VectorLike | None, n_rows: int) -> np.ndarray | None:
-    """Each row's place among the distinct times."""
-    if times is None:
-        return None
-    vector = _read_copy(one_column(times, n_rows, "times")[0], "times")
-    if vector.type.kind == Kind.CATEGORY:
-        raise ValueError("times holds text, which has no order. Pass dates, times or numbers.")
-    _refuse_blanks(vector.blanks(), "times")
-    return code_values(vector.cells)[1]
-
-
-def two_class_totals(codes: np.ndarray, weights: np.ndarray | None, n_threads: int) -> np.ndarray:
-    """The weight of each of two classes."""
-
-    def count(rows: slice) -> np.ndarray:
-        if weights is not None:
-            return np.bincount(codes[rows], weights[rows], 2)
-        n_second = np.count_nonzero(codes[rows])
-        return np.array([len(codes[rows]) - n_second, n_second])
-
-    return reduce(np.add, map_on_rows(count, len(codes), n_threads))
 
 
 def class_factors(
@@ -162,7 +146,7 @@ def class_factors(
 ) -> np.ndarray:
     """What `class_weight` multiplies each class's weight by."""
     if not isinstance(class_weight, Mapping):  # "balanced"
-        totals = np.bincount(codes, weights, len(classes))
+        totals = class_totals(codes, weights, len(classes))
         present = totals > 0
         return np.divide(totals.sum() / present.sum(), totals, out=np.zeros(len(classes)), where=present)
     known = classes.tolist()
@@ -177,24 +161,62 @@ def class_factors(
 
 
 def weigh_classes(factors: np.ndarray, codes: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-    with np.errstate(over="ignore"):
-        weights = factors.take(codes) if weights is None else factors.take(codes) * weights
-    _check_total(weights)
+    weights = by_part(_weighed, codes, weights, factors)
+    check_total_weight(sum_of_weights(weights))
     return weights
 
 
-def _check_total(weights: np.ndarray) -> None:
+def refuse_blanks(blanks: np.ndarray, label: str) -> None:
+    if n_blank := summed(np.count_nonzero, blanks):
+        raise ValueError(
+            f"{label} is blank (NaN or None) in {n_blank:,} of its rows, first in row "
+            f"{first_true(blanks)}. Leave those rows out, or fill them in."
+        )
+
+
+def _read_spread_classes(y: Spread, label: str) -> tuple[np.ndarray, np.ndarray]:
+    try:
+        own = by_part(read_classes, y, label)
+    except ValueError:
+        refuse_blanks(by_part(_blanks, y, label), label)  # a part does not know its rows' numbers
+        raise
+    classes = read_classes(np.concatenate(each_part(itemgetter(0), own)), label)[0]
+    return classes, by_part(_recoded, own, classes)
+
+
+def _blanks(y: VectorLike, label: str) -> np.ndarray:
+    return read_vector(y, label).blanks()
+
+
+def _recoded(own: tuple[np.ndarray, np.ndarray], classes: np.ndarray) -> np.ndarray:
+    places = {label: place for place, label in enumerate(classes.tolist())}
+    return np.array([places[label] for label in own[0].tolist()], np.int32)[own[1]]
+
+
+def _weighed(codes: np.ndarray, weights: np.ndarray | None, factors: np.ndarray) -> np.ndarray:
     with np.errstate(over="ignore"):
-        check_total_weight(float(weights.sum()))
+        return factors.take(codes) if weights is None else factors.take(codes) * weights
 
 
-def _read_copy(values: VectorLike, label: str, mixed_as_text: bool = False) -> Vector:
-    vector = read_vector(values, label, mixed_as_text)
-    return vector if vector.type.kind in CODED_KINDS else Vector(vector.type, vector.cells.copy())
+def _has_sign(values: np.ndarray, weights: np.ndarray | None, compare: np.ufunc) -> np.ndarray:
+    return compare(values, 0) if weights is None else compare(values, 0) & (weights > 0)
+
+
+def _is_bad_weight(weights: np.ndarray) -> np.ndarray:
+    return ~((weights >= 0) & (weights < np.inf))
 
 
 def _as_floats(values: VectorLike, label: str, n_threads: int) -> tuple[np.ndarray, float, float]:
     """A copy, and its extremes, which are NaN if it has a blank."""
+    copied = by_part(_copy_as_floats, values, label, n_threads)
+    extremes = [pair for pairs in each_part(itemgetter(1), copied) for pair in pairs]
+    low, high = extremes[0] if len(extremes) == 1 else (np.min(extremes), np.max(extremes))
+    return by_part(itemgetter(0), copied), float(low), float(high)
+
+
+def _copy_as_floats(
+    values: VectorLike, label: str, n_threads: int
+) -> tuple[np.ndarray, list[tuple[float, float]]]:
     is_plain = type(values) is np.ndarray and values.dtype.kind in "biuf"
     given = np.asarray(values) if is_plain else convert(read_vector(values, label), NUMBER, label)
     floats = np.empty(len(given))
@@ -203,14 +225,4 @@ def _as_floats(values: VectorLike, label: str, n_threads: int) -> tuple[np.ndarr
         floats[rows] = given[rows]
         return floats[rows].min(), floats[rows].max()
 
-    extremes = map_on_rows(copy, len(floats), n_threads)
-    low, high = extremes[0] if len(extremes) == 1 else (np.min(extremes), np.max(extremes))
-    return floats, float(low), float(high)
-
-
-def _refuse_blanks(blanks: np.ndarray, label: str) -> None:
-    if blanks.any():
-        raise ValueError(
-            f"{label} is blank (NaN or None) in {np.count_nonzero(blanks):,} of its rows, first in row "
-            f"{blanks.argmax()}. Leave those rows out, or fill them in."
-        )
+    return floats, map_on_rows(copy, len(floats), n_threads)

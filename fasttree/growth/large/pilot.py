@@ -25,10 +25,10 @@ def shows_signal(columns: Sampled, target: Target, n_threads: int) -> bool:
     options = SplitOptions("gini" if target.n_classes else "squared_error")
     for size in (_FEW_ROWS, max(8 * _FEW_ROWS, columns.n_rows // _ONE_IN)):
         rows = np.sort(np.random.default_rng(0).integers(columns.n_rows, size=size))
-        weights = None if target.weights is None else target.weights[rows]
+        weights = None if target.weights is None else target.weights.take(rows)
         if weights is not None and not weights.any():
             continue
-        root = Frontier.root(options, target.values[rows], target.n_classes, weights)
+        root = Frontier.root(options, target.values.take(rows), target.n_classes, weights)
         with ThreadShards(
             sort_table(columns.take(rows), n_threads), root, n_threads, consumes=True
         ) as shards:

@@ -45,7 +45,7 @@ class Piece(NamedTuple):
 
     @staticmethod
     def join(pieces: Sequence[Piece]) -> Piece:
-        """In the order that one process would have gathered the rows in, so that they add up to the same bits."""
+        """In the order in which one process gathers the rows, so that they add up to the same bits."""
         table_rows = np.concatenate([each.table_rows for each in pieces])
         owners = np.concatenate([each.owners for each in pieces])
         order, targets = np.lexsort((table_rows, owners)), [each.target for each in pieces]

@@ -12,13 +12,13 @@ from fasttree._kernels.growth.frontier import Frontier
 from fasttree._kernels.search.candidates import Candidates
 from fasttree._kernels.search.options import SplitOptions
 from fasttree.data.schema import Target
+from fasttree.data.totals import total_weight
 from fasttree.growth.fragments import SharedBlanks
 from fasttree.growth.grow import grow
 from fasttree.growth.recipe import Recipe
 from fasttree.growth.source import Source
 from fasttree.learning.algorithm import Algorithm
 from fasttree.learning.c45 import few_categories, has_no_clear_winner
-from fasttree.learning.limits import total_weight
 from fasttree.learning.settings import Settings
 from fasttree.model.labels import node_errors
 from fasttree.model.subtree import collapse
