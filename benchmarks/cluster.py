@@ -99,9 +99,7 @@ def watched_fit(make, n_rows, n_columns, n_workers, memory_limit=0, **options):
         memory = np.array(list(client.run(memory_of).values())) / 1e6
     print(f"  a worker grew by at most {memory[:, 1].max():,.0f} MB, to {memory.sum(axis=1).max():,.0f} MB")
     sent, received = (moved[way] / n_workers / 1e6 for way in ("sent", "received"))
-    print(
-        f"  {moved['exchanges']} exchanges; for each worker, {sent:.1f} MB sent and {received:.1f} MB received"
-    )
+    print(f"  {moved['exchanges']} exchanges; to each worker {sent:.1f} MB, and from it {received:.1f} MB")
     return model
 
 

@@ -18,7 +18,7 @@ Vector = TypeVar("Vector")
 
 
 class Spread(ABC):
-    """Something of which each worker keeps the part for its own rows. As an argument, it becomes that part."""
+    """Something of which each worker keeps its own rows' part. As an argument, it becomes that part."""
 
     name: object = None  # as a Series has
 
@@ -60,7 +60,7 @@ def summed(function: Callable[..., Result], first: Any, *others: object) -> Resu
     return cast(Result, sum(more, total))
 
 
-def row_numbers(vector: np.ndarray) -> np.ndarray:
+def row_numbers(vector: Any) -> np.ndarray:
     return cast(np.ndarray, vector.row_numbers()) if isinstance(vector, Spread) else np.arange(len(vector))
 
 

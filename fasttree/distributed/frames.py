@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 import dask
 import dask.dataframe as dd
@@ -58,8 +59,10 @@ def fit_frame(
         cluster.check(workers)
         cluster.release([future for futures in (parts, *held) for future in futures])
         if stays:
-            for (name, series), kept in zip(lazy.items(), groups.vectors, strict=True):
-                kept.name, given = series.name, given._replace(**{name: kept})
+            kept: dict[str, Any] = dict(zip(lazy, groups.vectors, strict=True))
+            for name, series in lazy.items():
+                kept[name].name = series.name
+            given = vectors._replace(**kept)
         return ClusterSource(groups), given
 
     def attempt(workers: list[str]) -> Result:

@@ -53,7 +53,7 @@ class ClassTally:
             self._baseline_ranking.append(np.vstack([self.prior[positive], *map(np.sum, batch[1:])]))
 
     def add_fold(self, parts: Sequence[Any]) -> None:
-        """From the tallies of its rows. It has its own one leaf, and the AUC ranks its rows among themselves."""
+        """From the tallies of its rows. It has its own one leaf, and the AUC ranks only within it."""
         for part in parts:
             self.confusion.update(part.confusion)
             self._log_loss += part._log_loss

@@ -125,7 +125,7 @@ def long(monkeypatch):
     monkeypatch.setattr(spreading, "LONG_TABLE", 0)
     monkeypatch.setattr(frames, "_join", lambda _: pytest.fail("a vector was gathered"))
     monkeypatch.setattr(folds, "_TIMES_SAMPLED", 100)
-    monkeypatch.setattr(source, "CELLS_FOR_ONE_WORKER", 2000)
+    monkeypatch.setattr(source, "CELLS_FOR_ONE_WORKER", 1000)
     monkeypatch.setattr(Kept, "take", lambda self, rows: take(self, rows) if len(rows) <= 100 else 1 / 0)
     monkeypatch.setattr(
         Groups, "scatter", lambda self, rows: scatter(self, rows) if type(rows) is Kept else 1 / 0
