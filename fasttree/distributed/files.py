@@ -1,12 +1,14 @@
-"""Many files that the workers read as one table, with the result that one file of all their rows gives.
+"""Files, or pieces of a large one, that the workers read as one table, with the result of one machine.
 
 A column of text, or one that may be an identifier, is judged as a whole: the client fetches one at a time.
 """
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import dask.dataframe as dd
@@ -18,13 +20,21 @@ from dask import delayed
 from distributed import Future
 
 from fasttree.data.file_options import FileOptions
-from fasttree.data.files.layout import NoRowsError
-from fasttree.data.files.reader import merged_layout
+from fasttree.data.files.layout import NoRowsError, Span
+from fasttree.data.files.reader import Reader, merged_layout
 from fasttree.data.files.source import open_source
 from fasttree.data.files.whole import Roles, Whole, parse_whole
 from fasttree.data.kinds.arrays import respelled
 from fasttree.data.kinds.profile import TEXT, merged_schema
 from fasttree.distributed.cluster import Cluster, Result
+
+LEAST_PIECE_BYTES, _MOST_PIECE_BYTES = 1 << 20, 1 << 27
+
+
+@dataclass(frozen=True)
+class FilePiece:
+    path: str
+    span: Span | None
 
 
 class ColumnOutline(NamedTuple):
@@ -106,16 +116,17 @@ def read_files(
         "roles": roles,
         "is_partitioned": not os.path.isfile(os.path.expanduser(name)),
     }
-    reads = dict(zip(paths, cluster.map(_read, paths, **common), strict=True))
-    described = zip(paths, cluster.ask(_describe, list(reads.values())), strict=True)
-    files = {path: file for path, file in described if file is not None}
-    layout = merged_layout({path: file.layout for path, file in files.items()}, name)
+    pieces = _divide(cluster, paths, options, roles)
+    reads = dict(zip(pieces, cluster.map(_read, pieces, **common), strict=True))
+    described = zip(pieces, cluster.ask(_describe, list(reads.values())), strict=True)
+    files = {piece: file for piece, file in described if file is not None}
+    layout = merged_layout({piece.path: file.layout for piece, file in files.items()}, name)
     schema, mixed = merged_schema((file.table.schema for file in files.values()), layout.written)
-    for path, file in files.items():
+    for piece, file in files.items():
         if any(file.table[column].type != TEXT for column in mixed):  # its spelling is needed
-            cluster.release([reads[path]])
-            [reads[path]] = cluster.map(_read, [path], as_text=mixed, **common)
-    parts = cluster.map(_cast, [reads[path] for path in files], schema=schema)
+            cluster.release([reads[piece]])
+            [reads[piece]] = cluster.map(_read, [piece], as_text=mixed, **common)
+    parts = cluster.map(_cast, [reads[piece] for piece in files], schema=schema)
     cluster.release(list(reads.values()))
     whole = Whole(SpreadTable(cluster, parts), next(iter(files.values())).roles, layout)
     table = whole.table.respelled(
@@ -124,12 +135,32 @@ def read_files(
     return whole._replace(table=table).without_row_labels()
 
 
-def _read(
-    path: str, options: FileOptions, roles: Roles, is_partitioned: bool, as_text: Collection[str] = ()
-) -> Whole | None:
+def _divide(cluster: Cluster, paths: Sequence[str], options: FileOptions, roles: Roles) -> list[FilePiece]:
+    """A file of more than a worker's share is read in pieces."""
+    sizes, n_workers = list(map(os.path.getsize, paths)), len(cluster.workers())
+    most_bytes = min(max(sum(sizes) / n_workers, LEAST_PIECE_BYTES), _MOST_PIECE_BYTES)
+    counts = {path: math.ceil(size / most_bytes) for path, size in zip(paths, sizes, strict=True)}
+    large = [path for path in paths if counts[path] > 1]
+    found = cluster.ask(_spans, large, [counts[path] for path in large], options=options, roles=roles)
+    spans = dict(zip(large, found, strict=True))
+    return [FilePiece(path, span) for path in paths for span in spans.get(path, [None])]
+
+
+def _spans(path: str, count: int, options: FileOptions, roles: Roles) -> list[Span | None]:
     try:
         with open_source(path, options) as source:
-            return parse_whole(source._replace(is_partitioned=is_partitioned), options, roles, 1, as_text)
+            return Reader(source, options, [roles.target] if roles.target else []).spans(count)
+    except NoRowsError:
+        return [None]
+
+
+def _read(
+    piece: FilePiece, options: FileOptions, roles: Roles, is_partitioned: bool, as_text: Collection[str] = ()
+) -> Whole | None:
+    try:
+        with open_source(piece.path, options) as source:
+            source = source._replace(is_partitioned=is_partitioned)
+            return parse_whole(source, options, roles, 1, as_text, piece.span)
     except NoRowsError:
         return None
 

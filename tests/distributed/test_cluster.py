@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from xopen import xopen
 
 dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
@@ -23,6 +24,7 @@ from fasttree.cli import main  # noqa: E402
 from fasttree.data import spread as spreading  # noqa: E402
 from fasttree.data.memory.columns import as_columns  # noqa: E402
 from fasttree.distributed import cluster as waiting  # noqa: E402
+from fasttree.distributed import files as reading  # noqa: E402
 from fasttree.distributed import frames, source  # noqa: E402
 from fasttree.distributed.cluster import Cluster, ClusterError  # noqa: E402
 from fasttree.distributed.groups import Groups, Kept  # noqa: E402
@@ -422,6 +424,43 @@ def test_the_command_reads_parts_as_one_file(client, workers, files, capsys, tmp
     assert {"row", "name"} < results[1][0]["columns_left_out"].keys()
     assert results[1][0]["leaves"] > 2
     assert_released(client)
+
+
+@pytest.mark.parametrize(
+    "name", ["one.csv", "one.csv.gz", "one.csv.zst", "utf-16.csv", "one.parquet", "groups.parquet"]
+)
+def test_one_large_file_is_divided(client, workers, capsys, tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    table = mixed(6000)[["size", "count", "town", "label"]]
+    table["note"] = np.where(table["count"] > 2, 'a line,\n1,2,c,no,"and",7\n', "none")
+    table["code"] = np.where(table.index < 5000, table["count"].astype(str), "0" + table["count"].astype(str))
+    flags = ["--encoding", "utf-16"] * ("16" in name)
+    if "parquet" in name:
+        table.to_parquet(name, row_group_size=700 if "groups" in name else None)
+    else:
+        table.loc[6000] = [None, table["count"].sum(), "Total", "no", "none", "7"]
+        text = table.to_csv(index=False).encode("utf-16" if flags else "utf-8")
+        with xopen(name, "wb") as file:
+            file.write(text)
+    monkeypatch.setattr(reading, "LEAST_PIECE_BYTES", 1)
+    shares, start = [], Groups.__init__
+    monkeypatch.setattr(Groups, "__init__", lambda *each: start(*each) or shares.append(len(each[0])))
+    models = []
+    for where in [], ["--scheduler", client.scheduler.address]:
+        assert (
+            main(["fit", name, "--target", "label", "--prune", "none", "-o", "m.json", *flags, *where]) == 0
+        )
+        models.append((tmp_path / "m.json").read_text())
+        assert "6,000 rows" in capsys.readouterr().out
+    assert models[0] == models[1]
+    assert shares == [3]
+
+
+def test_a_bad_line_in_a_later_piece_has_its_number(client, workers, capsys, tmp_path, monkeypatch):
+    monkeypatch.setattr(reading, "LEAST_PIECE_BYTES", 1)
+    (path := tmp_path / "one.csv").write_text("x,y\n" + "1.5,a\n" * 50_000 + "1,2,3\n2,b\n")
+    assert main(["fit", str(path), "--target", "y", "--scheduler", client.scheduler.address]) == 2
+    assert "Line 50002 of" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("data", ["hive", "hive/*/*.parquet"])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Generator
+from io import BufferedIOBase
 from typing import NamedTuple
 
 from fasttree._kernels.core.csv_bytes import whole_rows
@@ -19,17 +20,20 @@ class Block(NamedTuple):
     offset: int  # in the UTF-8 stream
 
 
-def read_blocks(file: File, start: int, separator: str, block_bytes: int) -> Generator[Block, None, None]:
+def read_blocks(
+    file: File, start: int, separator: str, block_bytes: int, stop: int | None = None
+) -> Generator[Block, None, None]:
     with file.utf8_stream() as stream:
-        stream.read(start)
+        _skip(stream, start)
         rest, offset, at_end = bytearray(), start, False
         while not at_end:
-            text = bytearray(len(rest) + max(block_bytes, len(rest)))
+            size = len(rest) + max(block_bytes, len(rest))
+            text = bytearray(size if stop is None else min(size, stop - offset))
             text[: len(rest)] = rest
             size = len(rest)
             while size < len(text) and not at_end:
                 n_read = stream.readinto(memoryview(text)[size:])
-                size, at_end = size + n_read, n_read == 0
+                size, at_end = size + n_read, n_read == 0 or offset + size + n_read == stop
             if at_end:
                 while size > 0 and text[size - 1] in b"\r\n":
                     size -= 1
@@ -48,6 +52,14 @@ def read_blocks(file: File, start: int, separator: str, block_bytes: int) -> Gen
                 del text[end:]
                 yield Block(squeezed(text) if separator == ALIGNED else text, offset)
                 offset += end
+
+
+def _skip(stream: BufferedIOBase, n_bytes: int) -> None:
+    if stream.seekable():
+        stream.seek(n_bytes)
+        return
+    while n_bytes > 0 and (skipped := stream.read(min(n_bytes, MAX_ROW_BYTES))):
+        n_bytes -= len(skipped)
 
 
 def squeezed(text: bytes | bytearray) -> bytes:

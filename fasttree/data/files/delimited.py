@@ -55,7 +55,8 @@ class DelimitedFile:
         types = [self._decimal_type if each == DECIMAL else each for each in types]
         schema = pa.schema(zip(names, types, strict=True))
         block_bytes = min(max(BLOCK_BYTES, _BLOCK_BYTES_PER_COLUMN * len(names)), _LARGEST_BLOCK_BYTES)
-        blocks = read_blocks(self._file, self._start, self._separator, block_bytes)
+        start, stop = request.span or (self._start, None)
+        blocks = read_blocks(self._file, start, self._separator, block_bytes, stop)
         pending: deque[Future[pa.Table]] = deque()
         with ThreadPoolExecutor(request.n_threads) as pool, closing(blocks):
             for block in blocks:
@@ -64,6 +65,12 @@ class DelimitedFile:
                     yield (table := pending.popleft().result())
                     schema, _ = merged_schema([schema, table.schema], self.layout.written)
             yield from (future.result() for future in pending)
+
+    def row_starts(self) -> Sequence[int]:
+        """Some of them. Only a pass from the top can tell a line's end from one in a quoted cell."""
+        return [
+            block.offset for block in read_blocks(self._file, self._start, self._separator, _SAMPLE_BYTES)
+        ]
 
     def _sampled_type(self, column: pa.ChunkedArray) -> pa.DataType:
         if column.type == WHOLE:

@@ -33,6 +33,13 @@ class Layout(NamedTuple):
     decimal: str | None = "."  # the mark that the first rows use, if they show it
 
 
+class Span(NamedTuple):
+    """Some whole rows of a file: bytes of a text's UTF-8 stream, or rows of a Parquet file."""
+
+    start: int
+    stop: int | None  # None for the last
+
+
 class Request(NamedTuple):
     """What is asked of a file of any format."""
 
@@ -40,6 +47,7 @@ class Request(NamedTuple):
     n_threads: int
     in_batches: bool = True
     keep_blank_rows: bool = False
+    span: Span | None = None  # of the source's one file
 
 
 class OpenedFile(Protocol):

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from fasttree.data.file_options import FileOptions, note, quoted
 from fasttree.data.files import typed
 from fasttree.data.files.delimited import DelimitedFile
-from fasttree.data.files.layout import Layout, NoRowsError, OpenedFile, Request, no_rows
+from fasttree.data.files.layout import Layout, NoRowsError, OpenedFile, Request, Span, no_rows
 from fasttree.data.files.source import File, Source
 from fasttree.data.kinds.arrays import text_array
 from fasttree.data.kinds.profile import TEXT
@@ -45,7 +45,7 @@ class Reader:
         """The requested columns, some rows at a time. Written ones are still text, unless plain numbers."""
         is_empty, names = True, list(request.types)
         for file, opened, folders in self._files:
-            is_sheet = file.format in ("text", "workbook")
+            is_sheet = file.format in ("text", "workbook") and not (request.span and request.span.stop)
             for table in self._sheet_rows(file, opened, request) if is_sheet else opened.tables(request):
                 for name, value in folders.items():
                     table = table.append_column(name, pa.repeat(text_array([value])[0], table.num_rows))
@@ -54,6 +54,15 @@ class Reader:
                     yield table if table.column_names == names else table.select(names)
         if is_empty:
             raise no_rows(self.name)
+
+    def spans(self, most: int) -> list[Span | None]:
+        """Parts of about one size that together are the source's one file. None is all of it."""
+        opened = self._files[0][1]
+        starts = opened.row_starts() if isinstance(opened, DelimitedFile | typed.ParquetFile) else []
+        if (count := min(most, len(starts))) < 2:
+            return [None]
+        cuts = [starts[len(starts) * part // count] for part in range(count)]
+        return list(map(Span, cuts, [*cuts[1:], None]))
 
     def _sheet_rows(self, file: File, opened: OpenedFile, request: Request) -> Iterator[pa.Table]:
         """Without a last row that is labelled as a total and holds a column's sum."""
@@ -66,7 +75,8 @@ class Reader:
             labels = (
                 as_text(cell)[0].as_py() for cell in last.columns if not pa.types.is_primitive(cell.type)
             )
-            if n_rows > 2 and any(map(_TOTAL.fullmatch, labels)) and self._holds_a_sum(last, opened, request):
+            is_long = n_rows > 2 or request.span
+            if is_long and any(map(_TOTAL.fullmatch, labels)) and self._holds_a_sum(last, opened, request):
                 note(f"The last row of {file.name} holds totals, and is left out.")
                 held = held.slice(0, held.num_rows - 1)
             yield held
@@ -79,7 +89,7 @@ class Reader:
                     pc.sum(cells.by_row(each).cast(pa.float64(), False)).as_py() or 0 for each in readings
                 )
 
-        tables = opened.tables(request._replace(types=dict.fromkeys(last.column_names, TEXT)))
+        tables = opened.tables(request._replace(types=dict.fromkeys(last.column_names, TEXT), span=None))
         totals = map(math.fsum, zip(*map(sums, tables), strict=True))
         pairs = zip(sums(last), totals, strict=True)
         return any(given and math.isclose(given, total - given, rel_tol=1e-3) for given, total in pairs)

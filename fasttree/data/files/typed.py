@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from itertools import accumulate
+from typing import TYPE_CHECKING, NamedTuple
 
 import pyarrow as pa
 
@@ -17,6 +19,9 @@ from fasttree.data.files.layout import Layout, Request
 from fasttree.data.files.source import File
 from fasttree.data.kinds.profile import DECIMAL, TEXT, WHOLE
 from fasttree.data.names import check_distinct
+
+if TYPE_CHECKING:
+    from pyarrow import parquet
 
 _ROWS_AT_ONCE = 1 << 16
 _ATTRIBUTE = r"""(?im)^([ \t]*@attribute\s+('[^']*'|"[^"]*"|\S+)\s+)(date|integer)\b[^\r\n]*"""
@@ -40,9 +45,13 @@ class ParquetFile:
 
         self._file = file
         with unreadable(file.name, "Parquet file"), pa.OSFile(os.fsencode(file.path)) as stream:
-            names = parquet.ParquetFile(stream).schema_arrow.names
+            opened = parquet.ParquetFile(stream)
+            names, self._n_rows = opened.schema_arrow.names, opened.metadata.num_rows
         check_distinct(names, file.name)
         self.layout = Layout(names)
+
+    def row_starts(self) -> Sequence[int]:
+        return range(self._n_rows)
 
     def tables(self, request: Request) -> Iterator[pa.Table]:
         from pyarrow import parquet
@@ -51,11 +60,28 @@ class ParquetFile:
         with unreadable(self._file.name, "Parquet file"), pa.OSFile(os.fsencode(self._file.path)) as stream:
             # In nanoseconds, the INT96 timestamps of Spark and Hive would wrap round after the year 2262.
             file = parquet.ParquetFile(stream, pre_buffer=False, coerce_int96_timestamp_unit="us")
+            if request.span:
+                yield from _rows_of(file, names, request.span.start, request.span.stop or self._n_rows)
+                return
             if not request.in_batches:
                 yield file.read(names, request.n_threads > 1).replace_schema_metadata()
                 return
             for batch in file.iter_batches(_ROWS_AT_ONCE, columns=names, use_threads=request.n_threads > 1):
                 yield pa.Table.from_batches([batch])
+
+
+def _rows_of(file: parquet.ParquetFile, names: list[str], start: int, stop: int) -> Iterator[pa.Table]:
+    """In batches, since a row group may be the whole file."""
+    starts = [0, *accumulate(file.metadata.row_group(group).num_rows for group in range(file.num_row_groups))]
+    groups = range(bisect_right(starts, start) - 1, bisect_left(starts, stop))
+    first = starts[groups[0]]
+    for batch in file.iter_batches(_ROWS_AT_ONCE, groups, names, use_threads=False):
+        if first + len(batch) > start:
+            yield pa.Table.from_batches(
+                [batch[max(0, start - first) : stop - first]]
+            ).replace_schema_metadata()
+        if (first := first + len(batch)) >= stop:
+            return
 
 
 def load_json_lines(file: File) -> LoadedFile:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fasttree.data.file_options import FileOptions
-from fasttree.data.files.layout import Layout, Request
+from fasttree.data.files.layout import Layout, Request, Span
 from fasttree.data.files.reader import Reader
 from fasttree.data.files.source import Source
 from fasttree.data.kinds.arrays import blank_where, columns_by_name
@@ -89,18 +89,24 @@ def read_whole(
 
 
 def parse_whole(
-    source: Source, options: FileOptions, roles: Roles, n_threads: int, as_text: Collection[str] = ()
+    source: Source,
+    options: FileOptions,
+    roles: Roles,
+    n_threads: int,
+    as_text: Collection[str] = (),
+    span: Span | None = None,
 ) -> Whole:
     """The columns that are not ignored, each of one type. Text is still to be read."""
     reader = Reader(source, options, [roles.target] if roles.target else [])
     roles = roles.resolved(reader.layout.names, source.name)
     as_text, ignored = {*as_text, *roles.categorical}, set(roles.ignore)
     types = {name: TEXT if name in as_text else None for name in reader.layout.names if name not in ignored}
-    tables = list(reader.tables(Request(types, n_threads, in_batches=False)))
+    request = Request(types, n_threads, in_batches=False, span=span)
+    tables = list(reader.tables(request))
     schema, mixed = merged_schema((each.schema for each in tables), reader.layout.written)
     if mixed:  # a column began as numbers and did not stay so: its spelling decides, and is read again
         del tables
-        tables = list(reader.tables(Request(dict(zip(types, schema.types, strict=True)), n_threads, False)))
+        tables = list(reader.tables(request._replace(types=dict(zip(types, schema.types, strict=True)))))
     table = pa.concat_tables(
         each if each.schema == schema else each.cast(schema, safe=False) for each in tables
     )
