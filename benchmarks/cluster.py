@@ -7,21 +7,18 @@ It needs Linux, for each process's peak memory, and about 8 GB of memory.
 
 import argparse
 import time
-from collections import Counter
 from contextlib import contextmanager
-from unittest import mock
 
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import psutil
 from distributed import Client, LocalCluster, wait
 from measuring import MemoryWatch, best_round, time_call
 from workloads import dense, regression
 
 from fasttree import CARTClassifier, CARTRegressor
 from fasttree.data.threads import count_threads
-from fasttree.distributed.cluster import Cluster
-from fasttree.distributed.groups import Groups
 
 DEPTH = 8
 CELLS_IN_A_PARTITION = 5_000_000
@@ -59,22 +56,9 @@ def local_cluster(n_workers, memory_limit=0):
         yield client
 
 
-@contextmanager
-def traffic():
-    """Counts the exchanges between the client and the workers, and their bytes."""
-    found, run, answers = Counter(), Groups.run, Cluster.answers
-
-    def sending(groups, messages, *others):
-        found.update(exchanges=1, sent=sum(map(len, messages)))
-        return run(groups, messages, *others)
-
-    def receiving(*arguments):
-        replies = answers(*arguments)
-        found.update(received=sum(map(len, replies)))
-        return replies
-
-    with mock.patch.object(Groups, "run", sending), mock.patch.object(Cluster, "answers", receiving):
-        yield found
+def bytes_moved():
+    """By every process. What passes through the scheduler counts twice."""
+    return psutil.net_io_counters(pernic=True)["lo"].bytes_sent
 
 
 def start_watch(dask_worker):
@@ -89,7 +73,8 @@ def memory_of(dask_worker):
 def watched_fit(make, n_rows, n_columns, n_workers, memory_limit=0, **options):
     """The client's figure includes the scheduler, which shares its process."""
     print(f"\n{make.__name__}, {n_rows:,} × {n_columns}, {n_workers} workers", *options.items())
-    with local_cluster(n_workers, memory_limit) as client, traffic() as moved:
+    with local_cluster(n_workers, memory_limit) as client:
+        moved = bytes_moved()
         watched, watch, start = client.run(start_watch).keys(), MemoryWatch(), time.perf_counter()
         watch.restart()
         model = fit(lazy_table(make, n_rows, n_columns), **options)
@@ -98,8 +83,7 @@ def watched_fit(make, n_rows, n_columns, n_workers, memory_limit=0, **options):
         assert client.nthreads().keys() == watched, "a worker was restarted"
         memory = np.array(list(client.run(memory_of).values())) / 1e6
     print(f"  a worker grew by at most {memory[:, 1].max():,.0f} MB, to {memory.sum(axis=1).max():,.0f} MB")
-    sent, received = (moved[way] / n_workers / 1e6 for way in ("sent", "received"))
-    print(f"  {moved['exchanges']} exchanges; to each worker {sent:.1f} MB, and from it {received:.1f} MB")
+    print(f"  {(bytes_moved() - moved) / 1e6:,.0f} MB of traffic")
     return model
 
 
@@ -123,7 +107,8 @@ def speed(rows):
 def memory(rows):
     shape = regression, rows(20_000_000), 4
     models = watched_fit(*shape, 4), watched_fit(*shape, 4, prune="cv")
-    watched_fit(regression, rows(5_000_000), 4, 4, prune="cv")
+    for prune in None, "cv":
+        watched_fit(regression, rows(5_000_000), 4, 4, prune=prune)
     table = in_one_process(*shape)
     assert all(each.to_text() == fit(table, prune=each.prune).to_text() for each in models), (
         "the trees differ"

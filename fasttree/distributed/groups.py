@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import pickle
+from collections import deque
 from collections.abc import Callable, Sequence
+from functools import reduce
 from itertools import count
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from distributed import Future
@@ -17,6 +19,8 @@ from fasttree.distributed.cluster import Cluster, Result
 from fasttree.distributed.parts import Survey, agree
 from fasttree.distributed.worker import RowGroup, packed
 from fasttree.model.ragged import starts_of
+
+NUMBERS_FOR_THE_CLIENT = 1 << 20  # in one exchange, from all the workers together
 
 
 class Kept(Spread):
@@ -118,13 +122,25 @@ class Groups:
         places[np.concatenate(by_group)] = np.arange(len(rows))
         return self.run([packed(call(own, own_rows[own])) for own in by_group]), places
 
+    def combine(
+        self, join: Callable[[Result, Result], Result], call: tuple[object, ...], size: int
+    ) -> Result:
+        """The groups' answers to a call, joined. Each has about `size` numbers.
+
+        The workers join large ones in pairs, so that what reaches the client does not grow with their number.
+        """
+        if len(self) <= 2 or len(self) * size <= NUMBERS_FOR_THE_CLIENT:
+            return reduce(join, self.run([packed(call)] * len(self)))
+        answers, message = deque(self._start_call(call)), packed(join)
+        while len(answers) > 1:
+            pair = [answers.popleft(), answers.popleft()]
+            answers.append(self._cluster.submit(worker.join_pair, message, *pair))
+            self._cluster.release(pair)
+        return cast(Result, self.result(answers[0]))
+
     def start_task(self, function: Callable[..., bytes], given: object, cut: tuple[object, ...]) -> Future:
         """Start `function` on whichever worker is free, with the rows that the call `cut` takes from each."""
-        message = packed(cut)
-        pieces = [
-            self._cluster.submit(worker.run_as_task, future, message, workers=[address])
-            for address, future in zip(self.workers, self._futures, strict=True)
-        ]
+        pieces = self._start_call(cut)
         # First in line, so that pieces are used up before more are cut.
         started = self._cluster.submit(function, packed(given), *pieces, priority=1)
         self._cluster.release(pieces)
@@ -141,6 +157,13 @@ class Groups:
             actor.run(each, keep_as, dropped) for actor, each in zip(self._actors, messages, strict=True)
         ]
         return list(map(pickle.loads, self._cluster.answers(calls, self.workers)))
+
+    def _start_call(self, call: tuple[object, ...]) -> list[Future]:
+        message = packed(call)
+        return [
+            self._cluster.submit(worker.run_as_task, future, message, workers=[address])
+            for address, future in zip(self.workers, self._futures, strict=True)
+        ]
 
     def _keep(self, messages: Sequence[bytes]) -> Kept:
         kept = self._new_handle()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 from distributed import Future
@@ -14,17 +14,18 @@ from fasttree.data.threads import Progress, Team
 from fasttree.distributed.groups import Groups, Kept
 from fasttree.distributed.worker import grow_subtrees
 from fasttree.growth.large.bins import Bins
-from fasttree.growth.large.rows import LocalRows, Outline, join_measures, runs_of_about
+from fasttree.growth.large.rows import LocalRows, Outline, join_measures, runs_of_about, tally_width
 from fasttree.growth.large.subtrees import Piece, Subtrees
 from fasttree.model.tree import Tree
 
 _MESSAGES_PER_WORKER = 4
+_NUMBERS_IN_A_MESSAGE = 1 << 21
 
 
 class ClusterRows:
     """See `Rows`. No node of over `most_rows` is sent to one worker merely because that would be quicker."""
 
-    def __init__(self, groups: Groups, rows: Kept, bins: Bins, most_rows: int) -> None:
+    def __init__(self, groups: Groups, rows: Kept, bins: Bins, most_rows: int, n_classes: int) -> None:
         self._groups, self._rows, self.bins, self.team, self.most_rows = (
             groups,
             rows,
@@ -32,6 +33,7 @@ class ClusterRows:
             Team(1),
             most_rows,
         )
+        self._tally_width = tally_width(n_classes)
         self.outline = reduce(Outline.join, groups.each(getattr, rows, "outline"))
 
     def measure(self, nodes: np.ndarray, grids: np.ndarray) -> np.ndarray:
@@ -40,14 +42,19 @@ class ClusterRows:
     def count(
         self, nodes: np.ndarray, slots: np.ndarray, sizes: np.ndarray, scales: np.ndarray
     ) -> np.ndarray:
-        own_sizes = sizes / len(self._groups)
-        return reduce(np.add, self._groups.each(LocalRows.count, self._rows, nodes, slots, own_sizes, scales))
+        histograms = np.zeros((len(scales), len(self.bins.upper), self._tally_width), np.int64)
+        used, step = np.unique(slots), max(1, _NUMBERS_IN_A_MESSAGE // histograms[0].size)
+        for some in (used[first : first + step] for first in range(0, len(used), step)):
+            own = np.isin(slots, some)
+            places, own_sizes = some.searchsorted(slots[own]), sizes[own] / len(self._groups)
+            call = LocalRows.count, self._rows, nodes[own], places, own_sizes, scales[some]
+            histograms[some] = self._groups.combine(np.add, call, len(some) * histograms[0].size)
+        return histograms
 
     def look(self, request: Request) -> Answer:
-        answer = Answer(request)
-        for found in self._groups.each(_look, self._rows, request):
-            answer.add(request, *found)
-        return answer
+        size = request.queries["n_parts"].sum() * self._tally_width
+        found = self._groups.combine(partial(_join_answers, request), (_look, self._rows, request), size)
+        return _unpacked(request, found)
 
     def divide(
         self, splits: Candidates, grids: np.ndarray, known_weights: np.ndarray | None, depth: int
@@ -77,6 +84,17 @@ class ClusterRows:
 
 def _look(rows: LocalRows, request: Request) -> tuple[np.ndarray, ...]:
     return rows.look(request).packed(request)
+
+
+def _unpacked(request: Request, *found: tuple[np.ndarray, ...]) -> Answer:
+    answer = Answer(request)
+    for each in found:
+        answer.add(request, *each)
+    return answer
+
+
+def _join_answers(request: Request, *found: tuple[np.ndarray, ...]) -> tuple[np.ndarray, ...]:
+    return _unpacked(request, *found).packed(request)
 
 
 def _gather(rows: LocalRows, tasks: Sequence[Subtrees]) -> list[Piece]:

@@ -59,7 +59,7 @@ class ClusterSource:
         (table, bins), target = self._binned, self._scattered(target)
         has_weights = any(each_part(has_uneven_weights, target.weights))
         rows = self._groups.keep(_start_tree, self, table, target, split_options, has_weights, self._numbers)
-        yield ClusterRows(self._groups, rows, bins, self._most_rows)
+        yield ClusterRows(self._groups, rows, bins, self._most_rows, target.n_classes)
 
     def grow_presorted(self, target: Target, recipe: Recipe, progress: Progress) -> Tree:
         target = self._scattered(target)

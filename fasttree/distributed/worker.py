@@ -71,6 +71,11 @@ def run_as_task(group: Actor, message: bytes) -> bytes:
     return result
 
 
+def join_pair(*messages: bytes) -> bytes:
+    join, first, second = map(pickle.loads, messages)
+    return packed(join(first, second))
+
+
 def grow_subtrees(message: bytes, *pieces: bytes) -> bytes:
     tasks: Sequence[Subtrees] = pickle.loads(message)
     by_task = zip(*map(pickle.loads, pieces), strict=True)

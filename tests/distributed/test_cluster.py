@@ -25,7 +25,7 @@ from fasttree.data import spread as spreading  # noqa: E402
 from fasttree.data.memory.columns import as_columns  # noqa: E402
 from fasttree.distributed import cluster as waiting  # noqa: E402
 from fasttree.distributed import files as reading  # noqa: E402
-from fasttree.distributed import frames, source  # noqa: E402
+from fasttree.distributed import frames, groups, source  # noqa: E402
 from fasttree.distributed.cluster import Cluster, ClusterError  # noqa: E402
 from fasttree.distributed.groups import Groups, Kept  # noqa: E402
 from fasttree.distributed.parts import agree, type_part  # noqa: E402
@@ -163,7 +163,8 @@ def kill_a_worker(client):
 
 @pytest.mark.parametrize("count", [1, 2, 3])
 @pytest.mark.parametrize("model", [CARTClassifier(), CARTRegressor(max_depth=6), C45Classifier()], ids=repr)
-def test_any_number_of_workers_grow_the_local_tree(workers, large, count, model):
+def test_any_number_of_workers_grow_the_local_tree(workers, large, monkeypatch, count, model):
+    monkeypatch.setattr(groups, "NUMBERS_FOR_THE_CLIENT", 0)  # so that three workers join their own answers
     workers(count)
     assert_same(fit(model, spread(mixed())), fit(model, mixed()))
 

@@ -105,7 +105,7 @@ class LocalRows:
         self, nodes: np.ndarray, slots: np.ndarray, sizes: np.ndarray, scales: np.ndarray
     ) -> np.ndarray:
         histograms = np.zeros(
-            (len(scales), len(self.bins.upper), 2 + (self._target.n_classes or 2)), np.int64
+            (len(scales), len(self.bins.upper), tally_width(self._target.n_classes)), np.int64
         )
         costs = sizes * float(len(self.bins.starts) + 8)
         most = self._task_size(costs.sum())
@@ -182,6 +182,11 @@ class LocalRows:
         """This thread's own object of a kind."""
         own = self._own.__dict__
         return cast(Memory, own.get(kind.__name__) or own.setdefault(kind.__name__, kind()))
+
+
+def tally_width(n_classes: int) -> int:
+    """See _kernels/bins/tally.pxd."""
+    return 2 + (n_classes or 2)
 
 
 def has_uneven_weights(weights: np.ndarray | None) -> bool:
