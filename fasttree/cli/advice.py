@@ -34,7 +34,7 @@ def advise(model: PublicEstimator, data: TrainingData, summary: Summary) -> list
 
 
 def _why_one_leaf(model: PublicEstimator, data: TrainingData) -> str:
-    if pc.count_distinct(data.y[0]).as_py() == 1:
+    if len(pc.unique(data.y[0])) == 1:
         return "the target is the same in every row."
     if set(data.X.column_names) <= set(data.left_out):
         return (

@@ -15,6 +15,7 @@ from fasttree.cli.identifiers import ROWS_SAMPLED, may_be_identifier
 from fasttree.cli.task import TaskWish
 from fasttree.cli.training import TrainingData, file_roles, training_data
 from fasttree.data.files.source import matching_files
+from fasttree.data.inputs import Vectors
 
 _SECONDS_TO_CONNECT = 10
 
@@ -47,6 +48,14 @@ def read_on_cluster(arguments: argparse.Namespace, wish: TaskWish) -> Iterator[T
             yield training_data(table, roles, labels, arguments.data, suspects, arguments, wish)
     except ClusterError as error:
         raise ValueError(str(error)) from None
+
+
+def lazy_vectors(data: TrainingData) -> Vectors:
+    """The target and the other columns that flags name, as Series that stay on the workers."""
+    target = data.y.column_names[0]
+    names = (data.special_names.get(role) for role in ("weight", "group", "time"))
+    others = (name and data.X.to_frame(name)[name] for name in names)
+    return Vectors(data.X.to_frame(target, data.y[0].type)[target], *others)
 
 
 def cluster_files(pattern: str) -> list[str]:

@@ -30,13 +30,17 @@ class TrainingData:
     X: pa.Table
     y: pa.Table  # of one column, which tells the model the target's name
     weights: pa.ChunkedArray | None
-    weight_name: str | None
+    special_names: dict[str, str]  # the columns of the weight, the group and the time
     groups: pa.ChunkedArray | None
     times: pa.ChunkedArray | None
     task: str  # classification or regression
     task_reason: str
     left_out: dict[str, str]  # columns, each with the reason
     n_blank_targets: int  # rows left out
+
+    @property
+    def weight_name(self) -> str | None:
+        return self.special_names.get("weight")
 
     def sample(self) -> tuple[pa.Table, pa.ChunkedArray]:
         return _sample(self.X, self.y[0])
@@ -131,7 +135,7 @@ def training_data(
         X=X,
         y=pa.Table.from_arrays([labels], names=[target]),
         weights=by_role.get("weight"),
-        weight_name=weight,
+        special_names=special,
         groups=by_role.get("group"),
         times=by_role.get("time"),
         task=task,

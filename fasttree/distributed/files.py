@@ -45,9 +45,10 @@ class ColumnOutline(NamedTuple):
 class SpreadTable:
     """Arrow tables on the workers, with the few members of `pyarrow.Table` that the commands use."""
 
-    def __init__(self, cluster: Cluster, parts: list[Future]) -> None:
+    def __init__(self, cluster: Cluster, parts: list[Future], names: list[str] | None = None) -> None:
+        """With `names`, it shows only those of the parts' columns."""
         self._cluster, self._parts = cluster, parts
-        schemas, self._lengths, null_counts = zip(*self._ask(_outline), strict=True)
+        schemas, self._lengths, null_counts = zip(*self._ask(_outline, names=names), strict=True)
         self._schema, self.column_names, self.num_rows = schemas[0], schemas[0].names, sum(self._lengths)
         self.columns = list(map(ColumnOutline, self._schema.types, map(sum, zip(*null_counts, strict=True))))
 
@@ -59,7 +60,7 @@ class SpreadTable:
         return self._changed(_filtered, self._cut(mask))
 
     def select(self, names: list[str]) -> SpreadTable:
-        return self._changed(_selected, names=names)
+        return SpreadTable(self._cluster, self._parts, names)
 
     def respelled(
         self, names: list[str], read: Callable[[str, pa.ChunkedArray], pa.ChunkedArray]
@@ -82,11 +83,14 @@ class SpreadTable:
         starts, rows = np.cumsum([0, *self._lengths]), np.asarray(rows)
         own = np.split(rows, rows.searchsorted(starts[1:-1]))
         by_part = [part - start for part, start in zip(own, starts, strict=False)]
-        return pa.concat_tables(self._cluster.ask(_taken, self._parts, by_part))
+        return pa.concat_tables(self._cluster.ask(_taken, self._parts, by_part)).select(self.column_names)
 
-    def to_frame(self) -> dd.DataFrame:
-        partitions = [delayed(_as_frame)(part) for part in self._parts]
-        return dd.from_delayed(partitions, _as_frame(self._schema.empty_table()), verify_meta=False)
+    def to_frame(self, name: str | None = None, cast_to: pa.DataType | None = None) -> dd.DataFrame:
+        """Its columns; or one of the parts', whether shown or not."""
+        names = self.column_names if name is None else [name]
+        (meta,) = self._cluster.ask(_as_frame, self._parts[:1], names=names, cast_to=cast_to, n_rows=0)
+        partitions = [delayed(_as_frame)(part, names, cast_to) for part in self._parts]
+        return dd.from_delayed(partitions, meta, verify_meta=False)
 
     def _ask(self, function: Callable[..., Result], **arguments: object) -> list[Result]:
         return self._cluster.ask(function, self._parts, **arguments)
@@ -97,7 +101,7 @@ class SpreadTable:
         """A new table, which takes this one's place in the workers' memory."""
         parts = self._cluster.map(function, self._parts, *by_part, **common)
         self._cluster.release(self._parts)
-        return SpreadTable(self._cluster, parts)
+        return SpreadTable(self._cluster, parts, self.column_names)
 
     def _cut(self, column: pa.ChunkedArray) -> list[pa.Array]:
         runs = []
@@ -173,7 +177,8 @@ def _cast(read: Whole, schema: pa.Schema) -> pa.Table:
     return read.table.select(schema.names).cast(schema, safe=False)
 
 
-def _outline(table: pa.Table) -> tuple[pa.Schema, int, list[int]]:
+def _outline(table: pa.Table, names: list[str] | None) -> tuple[pa.Schema, int, list[int]]:
+    table = table if names is None else table.select(names)
     return table.schema, table.num_rows, [column.null_count for column in table.columns]
 
 
@@ -189,10 +194,6 @@ def _filtered(table: pa.Table, mask: pa.Array) -> pa.Table:
     return table.filter(mask)
 
 
-def _selected(table: pa.Table, names: list[str]) -> pa.Table:
-    return table.select(names)
-
-
 def _respelled(table: pa.Table, spellings: dict[str, tuple[pa.Array, pa.Array]]) -> pa.Table:
     columns = dict(zip(table.column_names, table.columns, strict=True))
     for name, (distinct, meanings) in spellings.items():
@@ -200,5 +201,11 @@ def _respelled(table: pa.Table, spellings: dict[str, tuple[pa.Array, pa.Array]])
     return pa.table(columns)
 
 
-def _as_frame(table: pa.Table) -> pd.DataFrame:
+def _as_frame(
+    table: pa.Table, names: list[str], cast_to: pa.DataType | None, n_rows: int | None = None
+) -> pd.DataFrame:
+    table = table.select(names).slice(0, n_rows)
+    if cast_to not in (None, found := table[0].type):
+        values = table[0].cast(found.value_type) if pa.types.is_dictionary(found) else table[0]
+        table = pa.Table.from_arrays([values.cast(cast_to)], names)
     return table.to_pandas(types_mapper=pd.ArrowDtype)

@@ -19,6 +19,7 @@ distributed = pytest.importorskip("distributed")
 
 import dask.dataframe as dd  # noqa: E402
 
+import fasttree  # noqa: E402
 from fasttree import C45Classifier, C50Classifier, CARTClassifier, CARTRegressor, ID3Classifier  # noqa: E402
 from fasttree.cli import main  # noqa: E402
 from fasttree.data import spread as spreading  # noqa: E402
@@ -455,6 +456,20 @@ def test_one_large_file_is_divided(client, workers, capsys, tmp_path, monkeypatc
         assert "6,000 rows" in capsys.readouterr().out
     assert models[0] == models[1]
     assert shares == [3]
+
+
+@pytest.mark.parametrize("target", ["label", "count", "flag", "grade"])
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_the_command_leaves_a_long_target_on_the_workers(
+    client, workers, long, files, tmp_path, target, suffix
+):
+    files(mixed().astype({"count": float})[["size", "amount", "weight", "town", target]], suffix)
+    models, flags = [], f"--target {target} --task classification --weight weight --group town --cv 2"
+    for data in ([f"whole.{suffix}"], [f"part.*.{suffix}", "--scheduler", client.scheduler.address]):
+        assert main(["fit", *data, *flags.split(), "--max-depth", "2", "-o", "model.json"]) == 0
+        models.append(fasttree.load(tmp_path / "model.json"))
+    assert models[0].to_text() == models[1].to_text()
+    assert repr(models[0].classes_) == repr(models[1].classes_)
 
 
 def test_a_bad_line_in_a_later_piece_has_its_number(client, workers, capsys, tmp_path, monkeypatch):

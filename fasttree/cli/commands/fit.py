@@ -14,7 +14,7 @@ from fasttree._kernels.criteria.registry import REGRESSION_CRITERIA
 from fasttree.cli import leaks
 from fasttree.cli.advice import advise
 from fasttree.cli.arguments import file_options
-from fasttree.cli.cluster import cluster_files, read_on_cluster
+from fasttree.cli.cluster import cluster_files, lazy_vectors, read_on_cluster
 from fasttree.cli.commands.evaluate import score_file, scores_record
 from fasttree.cli.parameters import given_parameters, make_estimator
 from fasttree.cli.paths import check_output
@@ -26,6 +26,7 @@ from fasttree.cli.terminal import print_json, tell
 from fasttree.cli.training import TrainingData, read_training_data
 from fasttree.data.files.batches import Batch
 from fasttree.data.files.source import Source, open_source
+from fasttree.data.inputs import Vectors
 from fasttree.data.threads import count_threads
 from fasttree.estimators.base import check_for_cluster
 from fasttree.estimators.cart import CARTRegressor
@@ -49,13 +50,14 @@ def run(arguments: argparse.Namespace) -> None:
         if arguments.scheduler is None:
             source = stack.enter_context(open_source(arguments.data, options))
             data = fitted_on = read_training_data(source, arguments, wish, count_threads(n_jobs))
+            vectors = Vectors(data.y, data.weights, data.groups, data.times)
         else:
             check_for_cluster(make_estimator(arguments.algorithm, "classification", given, True))
             data = stack.enter_context(read_on_cluster(arguments, wish))
-            fitted_on = replace(data, X=data.X.to_frame())
+            fitted_on, vectors = replace(data, X=data.X.to_frame()), lazy_vectors(data)
             source = stack.enter_context(open_source(cluster_files(arguments.data)[0], options))
             source = source._replace(is_partitioned=not os.path.isfile(arguments.data))
-        model = _fit(arguments.algorithm, given, fitted_on)
+        model = _fit(arguments.algorithm, given, fitted_on, vectors)
         model.missing_values_, model.weight_name_ = options.missing_values, data.weight_name
         test_scores = (
             None if test is None else score_file(model, test, options, str(model.target_name_), None)
@@ -83,10 +85,10 @@ def tell_left_out(data: TrainingData) -> None:
         tell(f"note: Rows left out because their target is blank: {data.n_blank_targets:,}.")
 
 
-def _fit(algorithm: str, given: dict[str, object], data: TrainingData) -> PublicEstimator:
+def _fit(algorithm: str, given: dict[str, object], data: TrainingData, vectors: Vectors) -> PublicEstimator:
     classes_are_text = not pa.types.is_primitive(data.y[0].type)
     estimator = make_estimator(algorithm, data.task, given, classes_are_text)
-    return estimator.fit(data.X, data.y, data.weights, groups=data.groups, times=data.times)
+    return estimator.fit(data.X, **vectors._asdict())
 
 
 def _task_wish(arguments: argparse.Namespace, given: dict[str, object]) -> TaskWish:

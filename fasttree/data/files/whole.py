@@ -68,7 +68,7 @@ class Whole(NamedTuple):
         columns = {name: each for name, each in columns_by_name(table).items() if name not in wanted}
         labels = list(filter(STORED_INDEX.fullmatch, columns))
         is_unnamed = names[0] in unnamed and names[0] in columns and len(unnamed) < len(names)
-        if is_unnamed and pc.count_distinct(table[names[0]]).as_py() == table.num_rows > 2:
+        if is_unnamed and len(pc.unique(table[names[0]]).drop_null()) == table.num_rows > 2:
             labels.append(names[0])
         empty = [name for name in unnamed & columns.keys() if columns[name].null_count == table.num_rows]
         if gone := {*labels, *empty}:
