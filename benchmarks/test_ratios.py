@@ -15,6 +15,7 @@ import workloads
 from measuring import best_round, floor_seconds, time_command, time_process
 
 import fasttree
+import fasttree.sklearn
 from fasttree.data.threads import count_threads
 
 CORES = count_threads(None)
@@ -93,6 +94,23 @@ def test_fit_on_all_cores(stopwatch, load, name, depth):
         stopwatch.panels[title] = {
             rival: each.seconds for rival, each in {"fasttree": ours, **rivals}.items()
         }
+
+
+@DEPTHS
+@pytest.mark.parametrize("job", ["fit", "predict"])
+@pytest.mark.parametrize("name", ["dense", "regression", "tied"])
+def test_scikit_learns_subclasses(stopwatch, load, name, job, depth):
+    table = load(name)
+    native = table.plain_fit(stopwatch, depth, CORES)
+    tree = getattr(fasttree.sklearn, type(peers.sklearn_tree(table.y)).__name__)(max_depth=depth)
+    if job == "fit":
+        ours = stopwatch.ours(lambda: tree.fit(table.X, table.y))
+    else:
+        ours = stopwatch.ours(partial(tree.fit(table.X, table.y).predict, table.X))
+        native = stopwatch.other(partial(native.result.predict, table.X))
+    stopwatch.compare(
+        f"{table.job(job, depth)}, `fasttree.sklearn`", ours, "native class", native, at_least=0.8
+    )
 
 
 @pytest.mark.skipif(CORES < 2, reason="there is one core")

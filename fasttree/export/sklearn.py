@@ -14,9 +14,10 @@ from fasttree.model.splits import OBLIQUE
 from fasttree.model.tree import SHARED
 
 if TYPE_CHECKING:
-    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+    from sklearn.tree import BaseDecisionTree, DecisionTreeClassifier, DecisionTreeRegressor
 
-_NO_CHILD, _UNDEFINED = -1, -2
+NO_CHILD, _UNDEFINED = -1, -2
+_NODES_IN_CACHE = 1 << 13
 _UNSUPPORTED_KINDS = {
     Kind.INTEGER: "whole numbers beyond 2^53",
     Kind.TIME: "times",
@@ -35,46 +36,64 @@ def to_sklearn(
     _check_splits(model)
     try:
         from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-        from sklearn.tree._tree import NODE_DTYPE, Tree
     except ImportError as error:
         raise ImportError("to_sklearn needs scikit-learn: pip install scikit-learn") from error
 
-    tree, n_columns = model.tree, len(model.schema.types)
-    nodes = np.zeros(tree.n_nodes, NODE_DTYPE)
-    nodes["left_child"] = np.where(tree.is_leaf, _NO_CHILD, tree.first_child)
-    nodes["right_child"] = np.where(tree.is_leaf, _NO_CHILD, tree.first_child + 1)
-    nodes["feature"] = np.where(tree.is_leaf, _UNDEFINED, tree.splits.column)
-    nodes["threshold"] = np.where(tree.is_leaf, _UNDEFINED, _float32_thresholds(model))
-    # A column of False and True is 0 and 1 there. Its first category always takes the first branch.
-    grouped = np.diff(tree.splits.category_start) > 0
-    parts_both = tree.splits.category_branch[tree.splits.category_start[1:][grouped] - 1] == 1
-    nodes["threshold"][grouped] = np.where(parts_both, 0.5, np.inf)
-    nodes["impurity"] = tree.impurity
-    nodes["n_node_samples"] = tree.n_rows
-    nodes["weighted_n_node_samples"] = tree.weight
-    nodes["missing_go_to_left"] = ~tree.is_leaf & (tree.blank_branch == 0)
-
     if model.classes is None:
         estimator = DecisionTreeRegressor(criterion=criterion or "squared_error")
-        values = tree.value[:, None].copy()
     else:
         estimator = DecisionTreeClassifier(criterion=criterion or "gini")
-        estimator.classes_, estimator.n_classes_ = model.classes.copy(), np.intp(tree.n_classes)
-        values = _class_shares(model)
-    estimator.n_features_in_ = estimator.max_features_ = n_columns
-    estimator.n_outputs_ = 1
+    set_fitted_attributes(estimator, model, np.arange(model.tree.n_nodes))
+    estimator.max_features_ = estimator.n_features_in_
     if model.schema.names is not None:
         estimator.feature_names_in_ = np.array(model.schema.names, object)
-    estimator.tree_ = Tree(n_columns, np.array([values.shape[1]], np.intp), 1)
-    depth = int(tree.depth[-1])
-    estimator.tree_.__setstate__(
-        {"max_depth": depth, "node_count": tree.n_nodes, "nodes": nodes, "values": values[:, None, :]}
-    )
     if _has_no_blank_branch(model).any():
         # scikit-learn would route a blank differently, so make it refuse one. This callable returns False,
         # and can be unpickled where fasttree is not installed.
         estimator._support_missing_values = partial(operator.is_, None)
     return estimator
+
+
+def set_fitted_attributes(estimator: BaseDecisionTree, model: TreeModel, order: np.ndarray) -> None:
+    """Give `estimator` the model's classes and tree. Node `i` of its `tree_` is the model's `order[i]`."""
+    from sklearn.tree._tree import Tree
+
+    if model.classes is None:
+        values = model.tree.value[:, None]
+    else:
+        estimator.classes_, estimator.n_classes_ = model.classes.copy(), np.intp(model.tree.n_classes)
+        values = _class_shares(model)
+    estimator.n_features_in_, estimator.n_outputs_ = len(model.schema.types), 1
+    estimator.tree_ = Tree(estimator.n_features_in_, np.array([values.shape[1]], np.intp), 1)
+    estimator.tree_.__setstate__(
+        {
+            "max_depth": int(model.tree.depth[-1]),
+            "node_count": model.tree.n_nodes,
+            "nodes": _nodes(model, order),
+            "values": values.take(order, axis=0)[:, None, :],
+        }
+    )
+
+
+def _nodes(model: TreeModel, order: np.ndarray) -> np.ndarray:
+    from sklearn.tree._tree import NODE_DTYPE
+
+    tree, thresholds = model.tree, _float32_thresholds(model)
+    places = np.empty(tree.n_nodes, np.int32)
+    places[order] = np.arange(tree.n_nodes, dtype=np.int32)
+    nodes = np.zeros(tree.n_nodes, NODE_DTYPE)
+    for first in range(0, tree.n_nodes, _NODES_IN_CACHE):
+        part, own = nodes[first : first + _NODES_IN_CACHE], order[first : first + _NODES_IN_CACHE]
+        is_leaf, first_child = tree.is_leaf[own], tree.first_child[own]
+        part["left_child"] = np.where(is_leaf, NO_CHILD, places.take(first_child, mode="clip"))
+        part["right_child"] = np.where(is_leaf, NO_CHILD, places.take(first_child + 1, mode="clip"))
+        part["feature"] = np.where(is_leaf, _UNDEFINED, tree.splits.column[own])
+        part["threshold"] = np.where(is_leaf, _UNDEFINED, thresholds[own])
+        part["impurity"] = tree.impurity[own]
+        part["n_node_samples"] = tree.n_rows[own]
+        part["weighted_n_node_samples"] = tree.weight[own]
+        part["missing_go_to_left"] = ~is_leaf & (tree.blank_branch[own] == 0)
+    return nodes
 
 
 def _check_splits(model: TreeModel) -> None:
@@ -103,7 +122,8 @@ def _float32_thresholds(model: TreeModel) -> np.ndarray:
     splits = model.tree.splits
     with np.errstate(over="ignore"):
         below, above = splits.below.astype(np.float32), splits.above.astype(np.float32)
-    is_cut = ~model.tree.is_leaf & (splits.threshold < np.inf) & (np.diff(splits.category_start) == 0)
+    grouped = splits.category_start[1:] > splits.category_start[:-1]
+    is_cut = ~model.tree.is_leaf & (splits.threshold < np.inf) & ~grouped
     for node in np.flatnonzero(is_cut & (below == above))[:1]:
         reason = (
             f"it parts {splits.below[node]} from {splits.above[node]} in column "
@@ -111,7 +131,11 @@ def _float32_thresholds(model: TreeModel) -> np.ndarray:
         )
         raise _unsupported(reason, "Fit on float32 values.")
     misplaced = is_cut & ((splits.threshold < below) | (splits.threshold >= above))
-    return np.where(misplaced, below, splits.threshold)
+    thresholds = np.where(misplaced, below, splits.threshold)
+    # A column of False and True is 0 and 1 there. Its first category always takes the first branch.
+    parts_both = splits.category_branch[splits.category_start[1:][grouped] - 1] == 1
+    thresholds[grouped] = np.where(parts_both, 0.5, np.inf)
+    return thresholds
 
 
 def _class_shares(model: TreeModel) -> np.ndarray:

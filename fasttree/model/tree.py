@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -32,6 +32,28 @@ TREE_ARRAYS = {
     "class_start": "int64",
     "class_index": "int32",
     "class_weight": "float64",
+}
+# What people look for who know scikit-learn's `tree_`, and the nearest that there is here.
+_SCIKIT_LEARN_NAMES = {
+    "apply": "the estimator's apply",
+    "capacity": "n_nodes",
+    "children_left": "first_child",
+    "children_right": "first_child + 1",
+    "compute_feature_importances": "the estimator's feature_importances_",
+    "compute_node_depths": "depth",
+    "compute_partial_dependence": "fasttree.sklearn.partial_dependence",
+    "decision_path": "the estimator's decision_path",
+    "feature": "splits.column",
+    "max_depth": "the estimator's get_depth()",
+    "max_n_classes": "n_classes",
+    "missing_go_to_left": "blank_branch",
+    "n_features": "the estimator's n_features_in_",
+    "n_node_samples": "n_rows",
+    "n_outputs": "the estimator's n_outputs_",
+    "node_count": "n_nodes",
+    "predict": "the estimator's predict",
+    "threshold": "splits.threshold",
+    "weighted_n_node_samples": "weight",
 }
 
 
@@ -62,6 +84,17 @@ class Tree:
     class_weight: np.ndarray  # float64
     smoothing: float = 0.0  # `class_shares` adds this weight to each node, in its parent's class shares
     directions: np.ndarray | None = None  # int8 by column: monotonic constraints, which smoothing must keep
+
+    if not TYPE_CHECKING:  # or a type checker would accept any name
+
+        def __getattr__(self, name: str) -> NoReturn:
+            message = f"'Tree' object has no attribute {name!r}"
+            if nearest := _SCIKIT_LEARN_NAMES.get(name):
+                message += (
+                    f". That is scikit-learn's name; here, see {nearest}. For scikit-learn's tree_ and the "
+                    "tools that read it, convert the model with to_sklearn(), or fit with fasttree.sklearn."
+                )
+            raise AttributeError(message)
 
     @property
     def n_nodes(self) -> int:

@@ -146,3 +146,20 @@ def level_order(
                 tail += 1
             head += 1
     return nodes[:tail]
+
+
+def depth_first_order(const int32_t[::1] parent):
+    """The nodes, each followed by its branches' subtrees in turn. Siblings must be in the order of their branches."""
+    cdef Py_ssize_t node, place, n_nodes = parent.shape[0]
+    nodes = np.zeros(n_nodes, np.intp)
+    cdef Py_ssize_t[::1] order = nodes
+    cdef int32_t[::1] size = np.ones(n_nodes, np.int32)
+    cdef int32_t[::1] next_place = np.ones(n_nodes, np.int32)  # for the node's next child
+    with nogil:
+        for node in range(n_nodes - 1, 0, -1):
+            size[parent[node]] += size[node]
+        for node in range(1, n_nodes):
+            place = next_place[parent[node]]
+            next_place[parent[node]] += size[node]
+            order[place], next_place[node] = node, place + 1
+    return nodes
