@@ -280,6 +280,21 @@ def test_answers(stopwatch, scaled, job):
     )
 
 
+@pytest.mark.parametrize(("depth", "n_rows"), [(3, 50_000), (8, 10_000), (None, 500)], ids=["3", "8", "full"])
+@pytest.mark.parametrize("name", ["dense", "regression", "hundred_classes"])
+def test_shap_values(stopwatch, scaled, name, depth, n_rows):
+    import shap
+
+    X, y = getattr(workloads, name)(scaled(100_000, 1000))
+    table, rows = Workload(name, X, y), X[: scaled(n_rows, 32)]
+    model = table.fit(depth)
+    explainer = shap.TreeExplainer(model.to_sklearn())
+    ours = stopwatch.ours(lambda: model.shap_values(rows))
+    theirs = stopwatch.other(lambda: explainer.shap_values(rows, check_additivity=False))
+    job = f"{table.job('shap_values', depth)}, one thread"
+    stopwatch.compare(job, ours, "shap.TreeExplainer", theirs, at_least=4)
+
+
 def test_from_a_csv_file_to_a_saved_tree(stopwatch, load, tmp_path):
     table, model = load("dense"), tmp_path / "model.json"
     path = peers.write_csv(table.X, table.y, tmp_path)

@@ -90,8 +90,9 @@ def build_parser() -> argparse.ArgumentParser:
     show.add_argument("--by-lift", action="store_true", help="list the rules from the highest lift down")
     _add_output_flag(show)
 
-    explain = command("explain", "list the tests that one row passes", "MODEL DATA --row N")
+    explain = command("explain", "give one row's tests, and each column's contribution", "MODEL DATA --row N")
     explain.add_argument("--row", type=int, required=True, metavar="N", help="1 is the first row of data")
+    _add_json_flag(explain)
 
     for answering in (predict, evaluate, show, explain):
         answering.add_argument("--positive", metavar="CLASS", help=HELP["positive"])

@@ -95,6 +95,13 @@ class FittedTree(Estimator):
         """Each column's share of the impurity that the splits remove."""
         return self._model.importances
 
+    @property
+    def expected_value_(self) -> np.ndarray | float:
+        """The mean answer of the leaves, by their training weights, from which `shap_values` start."""
+        from fasttree.export.shapley import explainer_for
+
+        return explainer_for(self._model, self._predictor, AttributeError).expected_value
+
     @documented
     def get_depth(self) -> int:
         """The most tests on a path. For a rule set, the conditions of the longest rule.
@@ -326,6 +333,34 @@ class FittedTree(Estimator):
         if columns.n_rows != 1:
             raise ValueError(f"explain takes one row, and was given {columns.n_rows:,}.")
         return explain_row(self._model, columns)
+
+    @documented
+    def shap_values(self, X: TableOrPrepared) -> np.ndarray:
+        """Each column's contribution to each row's answer: exact path-dependent tree SHAP.
+
+        A `ValueError` says why if they are not defined: for oblique splits, surrogates, rules and boosting.
+
+        Parameters
+        ----------
+        $X
+
+        Returns
+        -------
+        ndarray
+            Rows by columns, and for a classifier by `classes_`. A row's values and `expected_value_` add up
+            to `predict_proba`, or to a regressor's `predict`.
+
+        Examples
+        --------
+        $model
+        >>> model.shap_values([{"age": 50, "plan": "b"}])[0, :, 1].round(3)
+        array([0.667, 0.   ])
+        >>> model.expected_value_.round(3)
+        array([0.667, 0.333])
+        """
+        from fasttree.export.shapley import explainer_for
+
+        return explainer_for(self._model, self._predictor).values(self._conform(X), self.n_jobs)
 
     def _repr_svg_(self) -> str | None:
         from fasttree.export.pictures.picture import to_svg

@@ -335,7 +335,7 @@ def test_show(run, model):
 def test_explain_counts_rows_from_one(run, model):
     write("new.csv", "zip,income", [("10115", 15), ("10115", 95)])
     expected = fasttree.load("model.json").explain({"zip": "10115", "income": 95})
-    assert run("explain model.json new.csv --row 2").out == f"{expected}\n"
+    assert run("explain model.json new.csv --row 2").out.split("\n\n")[0] == expected
 
 
 def test_the_documented_commands_run(run):

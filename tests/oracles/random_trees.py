@@ -205,7 +205,7 @@ def ends(root, row):
         if not node.children:
             found.append((node, share))
             continue
-        branches = (_branch(split, row) for split in [node.split, *node.surrogates])
+        branches = (branch_at(split, row) for split in [node.split, *node.surrogates])
         branch = next((branch for branch in branches if branch is not None), None)
         if branch is None and node.multiway and row[node.split.column] is not None:
             found.append((node, share))
@@ -216,7 +216,7 @@ def ends(root, row):
     return found
 
 
-def _branch(split, row):
+def branch_at(split, row):
     if split.terms:
         cell = sum(
             factor * (fill if row[column] is None or math.isinf(row[column]) else row[column])

@@ -45,7 +45,6 @@ cdef extern from "<math.h>" nogil:
 
 cdef enum:
     OBLIQUE = -2  # as in model/splits.py
-    SHARED = -1  # as in model/tree.py
     BLOCK_ROWS = 256
     ROUND_LEVELS = 4
     PACED_LEVELS = 8  # the next block's cells are fetched in the course of so many levels
@@ -75,13 +74,6 @@ ctypedef fused Cell:  # the type of every cell of the table, or Column if they d
     Column
 
 
-cdef inline uint64_t tested_key(const Column* column, Py_ssize_t row) noexcept nogil:
-    """A cell's key. A category that training never saw has one that no split lists."""
-    if column.kind == CATEGORY and code_at(column, row) != -1:
-        return number_key(code_at(column, row))
-    return key_at(column, row)
-
-
 @cython.final
 cdef class ColumnKeys:
     """The keys of a table's first column, read once for the many splits that test it."""
@@ -102,11 +94,6 @@ cdef class ColumnKeys:
 @cython.final
 cdef class SplitTests:
     """A valid batch of splits, made ready to test rows."""
-
-    cdef const int32_t[::1] column, category_code, category_branch, term_column
-    cdef const double[::1] threshold, term_coefficient, term_fill
-    cdef const int64_t[::1] integer_threshold, category_start, term_start
-    cdef const uint8_t[::1] flipped
 
     def __cinit__(self, splits):
         self.column = splits.column

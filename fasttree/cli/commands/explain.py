@@ -4,24 +4,50 @@ from __future__ import annotations
 
 import argparse
 
+import pyarrow as pa
+
 from fasttree.cli.arguments import file_options
+from fasttree.cli.contributions import by_output, contribution_lines, contribution_record
 from fasttree.cli.paths import load_model
 from fasttree.cli.scoring import model_batches
+from fasttree.cli.terminal import print_json, tell
 from fasttree.data.files.source import open_source
-from fasttree.export.values import word_count
+from fasttree.estimators.classifier import TreeClassifier
+from fasttree.estimators.loading import PublicEstimator
+from fasttree.export.shapley import obstacle
+from fasttree.export.values import plain, word_count
 
 
 def run(arguments: argparse.Namespace) -> None:
     if arguments.row < 1:
         raise ValueError("Rows are counted from 1, below the header. For the first, use --row 1.")
-    model, options = load_model(arguments), file_options(arguments)
-    n_rows = 0
+    model = load_model(arguments)
+    row = _read_row(model, arguments)
+    tests, reason = model.explain(row), obstacle(model.model_)
+    if arguments.json:
+        shap = {"expected_value": None, "contributions": None} if reason else contribution_record(model, row)
+        print_json({"row": arguments.row, **_answer_record(model, row), "tests": tests.split("\n"), **shap})
+    else:
+        print(tests if reason else "\n".join([tests, "", *contribution_lines(model, row)]))
+    if reason:
+        tell(f"note: No contributions are shown. {reason}")
+
+
+def _read_row(model: PublicEstimator, arguments: argparse.Namespace) -> pa.Table:
+    options, n_rows = file_options(arguments), 0
     with open_source(arguments.data, options) as source:
         for batch in model_batches(model, source, options):
             if arguments.row <= n_rows + batch.columns.num_rows:
-                print(model.explain(batch.columns.slice(arguments.row - 1 - n_rows, 1)))
-                return
+                return batch.columns.slice(arguments.row - 1 - n_rows, 1)
             n_rows += batch.columns.num_rows
     raise ValueError(
         f"{source.name} has only {word_count(n_rows, 'row')}. Choose a --row from 1 to {n_rows}."
     )
+
+
+def _answer_record(model: PublicEstimator, row: pa.Table) -> dict[str, object]:
+    answer = plain(model.predict(row)[0])
+    record: dict[str, object] = {"prediction": answer if isinstance(answer, int | float) else str(answer)}
+    if isinstance(model, TreeClassifier):
+        record["probabilities"] = by_output(model, model.predict_proba(row)[0])
+    return record
