@@ -9,7 +9,7 @@ import fasttree
 from fasttree.cli.parameters import ALGORITHMS, HELP, add_parameter_flags, split_list
 from fasttree.data.file_options import DATE_ORDERS, FileOptions
 
-SHOW_FORMATS = ("text", "rules", "sql", "dot", "svg", "png", "html")
+SHOW_FORMATS = ("text", "rules", "sql", "dot", "svg", "png", "html", "onnx")
 _DATA_HELP = "a CSV, Parquet, .xlsx, JSON Lines or ARFF file, perhaps compressed; a folder; or - for a pipe"
 
 
@@ -78,7 +78,7 @@ def build_parser() -> argparse.ArgumentParser:
             "--jobs", dest="n_jobs", type=int, metavar="N", help="threads; default: every core"
         )
 
-    show = command("show", "write a model as text, rules, SQL, a picture or a page", "MODEL [-o FILE]")
+    show = command("show", "write a model as text, rules, SQL, ONNX, a picture or a page", "MODEL [-o FILE]")
     show.add_argument("--format", choices=SHOW_FORMATS, help="default: by the suffix of -o, or else text")
     show.add_argument("--dialect", metavar="NAME", help="of SQL: sqlite (the default), duckdb or postgres")
     show.add_argument("--max-leaves", type=int, metavar="N", help="show the best subtree of at most N leaves")

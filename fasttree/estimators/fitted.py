@@ -27,6 +27,7 @@ from fasttree.model.voting import predictor_for
 from fasttree.pruning.cost_complexity import best_subtree, prune_at
 
 if TYPE_CHECKING:
+    import onnx
     from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
     from fasttree.export.rules import Rules
@@ -288,6 +289,30 @@ class FittedTree(Estimator):
         from fasttree.export.sklearn import to_sklearn
 
         return to_sklearn(self._one_tree("to_sklearn"), getattr(self, "criterion", "entropy"))
+
+    @documented
+    def to_onnx(self) -> onnx.ModelProto:
+        """The model as an ONNX graph, whose outputs equal `predict` and `predict_proba`.
+
+        It needs the extra `onnx`. A `ValueError` says why if ONNX cannot express the model.
+
+        Returns
+        -------
+        onnx.ModelProto
+            It has an input of shape `[N, 1]` for each named column, or else the matrix `X`. The outputs are
+            `prediction` and, for a classifier, `probabilities`.
+
+        Examples
+        --------
+        $model
+        >>> import onnxruntime
+        >>> session = onnxruntime.InferenceSession(model.to_onnx().SerializeToString())
+        >>> session.run(["prediction"], {"age": [[50.0]], "plan": [["b"]]})
+        [array(['yes'], dtype=object)]
+        """
+        from fasttree.export.onnx import to_onnx
+
+        return to_onnx(self._model)
 
     @documented
     def plot(self, path: PathLike, max_leaves: int | None = 16) -> None:

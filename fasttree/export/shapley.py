@@ -63,10 +63,7 @@ class Explainer:
         self.model, self._by_subtree = model, by_subtree
         tree = model.tree
         self._n_outputs = tree.n_classes or 1
-        parents = tree.parent[1:]
-        self._fractions = np.append(1.0, tree.weight[1:] / np.bincount(parents, tree.weight[1:])[parents])
-
-        reach = self._fractions.copy()
+        reach = tree.fractions.copy()
         level_starts = tree.depth.searchsorted(np.arange(2, tree.depth[-1] + 2)).tolist()
         for level in map(slice, level_starts, level_starts[1:]):
             reach[level] *= reach[tree.parent[level]]
@@ -120,7 +117,7 @@ class Explainer:
         by_subtree = (3 * (tree.n_nodes - tree.n_leaves) * self._n_outputs + 2 * len(self._nodes)) * n_points
         return Shapley(
             tree,
-            fractions=self._fractions,
+            fractions=tree.fractions,
             answer_start=starts_of(np.bincount(self._nodes, minlength=tree.n_nodes)),
             answer_output=self._outputs,
             answer_value=self._answers,

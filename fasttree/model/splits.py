@@ -55,6 +55,16 @@ class Splits:
         return len(self.column)
 
     @staticmethod
+    def empty(n_splits: int) -> Splits:
+        """Splits that test nothing, as leaves have."""
+        arrays = {}
+        for name, dtype in SPLIT_ARRAYS.items():
+            n_items = 0 if name.startswith(("category_", "term_")) else n_splits
+            arrays[name] = np.zeros(n_splits + 1 if name.endswith("_start") else n_items, dtype)
+        arrays["column"][:] = NO_COLUMN
+        return Splits(**arrays)
+
+    @staticmethod
     def join(batches: Sequence[Splits]) -> Splits:
         """The batches end to end."""
         return Splits(**join_fields(batches, SPLIT_ARRAYS))

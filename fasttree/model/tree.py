@@ -124,6 +124,12 @@ class Tree:
         return node_depths(self.parent)
 
     @cached_property
+    def fractions(self) -> np.ndarray:
+        """Each node's part of a row that its parent shares among the branches."""
+        parents = self.parent[1:]
+        return np.append(1.0, self.weight[1:] / np.bincount(parents, self.weight[1:])[parents])
+
+    @cached_property
     def gains(self) -> np.ndarray:
         """The impurity, times weight, that each node's split removes; 0 for a leaf."""
         totals = self.impurity * self.weight

@@ -523,3 +523,10 @@ def test_adult(run, shared):
     record = json.loads(run(line).out)
     assert record["test"]["accuracy"] >= 0.858
     assert record["leaves"] <= 150
+
+
+def test_show_writes_onnx(run, model):
+    pytest.importorskip("onnx")
+    wanted = fasttree.load("model.json").to_onnx().SerializeToString()
+    assert run("show model.json -o tree.onnx") == run("show model.json --format onnx -o tree") == (0, "", "")
+    assert Path("tree.onnx").read_bytes() == Path("tree").read_bytes() == wanted

@@ -12,6 +12,7 @@ from fasttree.cli.paths import check_output, load_model, open_output
 from fasttree.estimators.loading import PublicEstimator
 
 _PICTURES = ("svg", "png")
+_BINARY = {"png": "A PNG", "onnx": "An ONNX model"}
 _OWN_FLAGS = {"dialect": "sql", "sql_output": "sql", "by_lift": "rules"}  # each with its format
 
 
@@ -41,8 +42,8 @@ def _choose_format(arguments: argparse.Namespace) -> str:
     for flag, owner in asked.items():
         if show_format != owner:
             raise ValueError(f"--{flag.replace('_', '-')} goes with --format {owner}. Add that, or drop it.")
-    if show_format == "png" and arguments.output in (None, "-") and sys.stdout.isatty():
-        raise ValueError("A PNG cannot be shown in a terminal. Add -o tree.png.")
+    if show_format in _BINARY and arguments.output in (None, "-") and sys.stdout.isatty():
+        raise ValueError(f"{_BINARY[show_format]} cannot be shown in a terminal. Add -o tree.{show_format}.")
     return show_format
 
 
@@ -52,6 +53,8 @@ def _render(model: PublicEstimator, show_format: str, arguments: argparse.Namesp
             path = Path(folder, f"tree.{show_format}")
             model.plot(path)
             return path.read_bytes()
+    if show_format == "onnx":
+        return model.to_onnx().SerializeToString()
     if show_format == "sql":
         text = model.to_sql(arguments.dialect or "sqlite", arguments.sql_output or "prediction")
     else:
