@@ -3,7 +3,7 @@
 from libc.math cimport M_LN2, fabs, log2
 
 from .entropy_table cimport TABULATED
-from .scorer cimport CHANNELS, ENTROPY, WEIGHT, Criterion, Scorer, new_criterion
+from .scorer cimport CHANNELS, ENTROPY, WEIGHT, Criterion, Scorer, n_mixed_targets, new_criterion
 
 
 cdef inline double entropy_term(const double* table, double weight) noexcept nogil:
@@ -12,6 +12,11 @@ cdef inline double entropy_term(const double* table, double weight) noexcept nog
     if weight < TABULATED and <int>weight == weight:
         return table[<int>weight]
     return weight * log2(weight)
+
+
+cdef inline double weight_term(const Scorer* scorer, double weight) noexcept nogil:
+    """W log W, which each target has once."""
+    return scorer.n_targets * entropy_term(scorer.entropy_terms, weight)
 
 
 cdef inline double entropy_loss(double _truth, double share) noexcept nogil:
@@ -23,7 +28,7 @@ cdef inline double entropy_purity(const Scorer* scorer, const double* sums) noex
     cdef double purity = 0
     for index in range(CHANNELS, scorer.width):
         purity += entropy_term(scorer.entropy_terms, sums[index])
-    return purity - entropy_term(scorer.entropy_terms, sums[WEIGHT])
+    return purity - weight_term(scorer, sums[WEIGHT])
 
 
 cdef inline double entropy_gain(const Scorer* scorer, const double* left) noexcept nogil:
@@ -31,7 +36,7 @@ cdef inline double entropy_gain(const Scorer* scorer, const double* left) noexce
     cdef Py_ssize_t index
     for index in range(CHANNELS, scorer.width):
         right_purity += entropy_term(scorer.entropy_terms, scorer.total[index] - left[index])
-    right_purity -= entropy_term(scorer.entropy_terms, scorer.total[WEIGHT] - left[WEIGHT])
+    right_purity -= weight_term(scorer, scorer.total[WEIGHT] - left[WEIGHT])
     return entropy_purity(scorer, left) + right_purity - scorer.purity
 
 
@@ -55,13 +60,13 @@ cdef inline bint entropy_could_win(
     for index in range(CHANNELS, scorer.width):
         purity += entropy_term(scorer.entropy_terms, left[index])
         purity += entropy_term(scorer.entropy_terms, total[index] - left[index] - block[index])
-    purity -= entropy_term(scorer.entropy_terms, left[WEIGHT])
-    purity -= entropy_term(scorer.entropy_terms, total[WEIGHT] - (left[WEIGHT] + block[WEIGHT]))
+    purity -= weight_term(scorer, left[WEIGHT])
+    purity -= weight_term(scorer, total[WEIGHT] - (left[WEIGHT] + block[WEIGHT]))
     return purity - scorer.purity > to_beat
 
 
-cdef inline double entropy_gain_of_one_bit(const Scorer* _scorer, double _impurity) noexcept nogil:
-    return 1
+cdef inline double entropy_gain_of_one_bit(const Scorer* scorer, double _impurity) noexcept nogil:
+    return n_mixed_targets(scorer)
 
 
 cdef inline Criterion entropy() noexcept:

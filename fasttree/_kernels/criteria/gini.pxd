@@ -1,7 +1,8 @@
 # Gini impurity: the squared error of the classes' indicators.
 
 from .scorer cimport (
-    CHANNELS, SQUARES, WEIGHT, Criterion, Scorer, new_criterion, one_bit_of_variance, squares_gain, squares_purity
+    CHANNELS, SQUARES, WEIGHT, Criterion, Scorer, n_mixed_targets, new_criterion, one_bit_of_variance, squares_gain,
+    squares_purity,
 )
 
 
@@ -38,14 +39,17 @@ cdef inline bint gini_could_win(
     return squares * total[WEIGHT] >= to_beat * min(before * (total[WEIGHT] - before), after * (total[WEIGHT] - after))
 
 
-cdef inline double gini_gain_of_one_bit(const Scorer* scorer, double _impurity) noexcept nogil:
+cdef inline double gini_gain_of_one_bit(const Scorer* scorer, double impurity) noexcept nogil:
     """By the variance in the noisiest direction, which exceeds neither the largest share nor 2 p (1 - p)."""
     cdef double share, largest = 0, variance = 0
     cdef Py_ssize_t channel
     for channel in range(CHANNELS, scorer.width):
         share = scorer.total[channel] / scorer.total[WEIGHT]
         largest, variance = max(largest, share), max(variance, 2 * share * (1 - share))
-    return one_bit_of_variance(scorer, min(largest, variance))
+    variance = min(largest, variance)
+    if scorer.n_targets > 1:  # the targets may all be noisy in one direction
+        variance = min(n_mixed_targets(scorer) * variance, impurity)
+    return one_bit_of_variance(scorer, variance)
 
 
 cdef inline Criterion gini() noexcept:

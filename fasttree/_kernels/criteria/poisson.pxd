@@ -13,14 +13,19 @@ cdef inline double poisson_loss(double truth, double mean) noexcept nogil:
     return poisson_term(truth, mean) - (truth - mean)
 
 
-cdef inline double poisson_purity(const Scorer* _scorer, const double* sums) noexcept nogil:
-    return poisson_term(sums[CHANNELS], sums[WEIGHT])
+cdef inline double poisson_purity(const Scorer* scorer, const double* sums) noexcept nogil:
+    cdef double purity = 0
+    cdef Py_ssize_t index
+    for index in range(CHANNELS, scorer.width):
+        purity += poisson_term(sums[index], sums[WEIGHT])
+    return purity
 
 
 cdef inline double poisson_gain(const Scorer* scorer, const double* left) noexcept nogil:
-    cdef double right_purity = poisson_term(
-        scorer.total[CHANNELS] - left[CHANNELS], scorer.total[WEIGHT] - left[WEIGHT]
-    )
+    cdef double right_purity = 0
+    cdef Py_ssize_t index
+    for index in range(CHANNELS, scorer.width):
+        right_purity += poisson_term(scorer.total[index] - left[index], scorer.total[WEIGHT] - left[WEIGHT])
     return poisson_purity(scorer, left) + right_purity - scorer.purity
 
 

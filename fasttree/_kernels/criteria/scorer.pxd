@@ -2,7 +2,8 @@
 #
 # Any set of rows is summed up by its *sums*: a count, a weight, and some *channels*: the weight of each class
 # that the node has, or the weighted target. Sums add, so a scan only ever moves rows into the sums of the left
-# branch. Impurities and gains are totals, not per unit of weight.
+# branch. Impurities and gains are totals, not per unit of weight. Several targets are *joint*: their channels lie
+# end to end, and their impurities and gains are added.
 
 cdef enum:
     COUNT = 0
@@ -11,7 +12,7 @@ cdef enum:
 
 
 cdef enum Layout:  # what the channels are
-    TWO_CLASSES, MANY_CLASSES, ONE_QUANTITY
+    TWO_CLASSES, MANY_CLASSES, ONE_QUANTITY, JOINT_CLASSES, JOINT_QUANTITIES
 
 
 cdef enum Form:  # the shortcuts that the search may take with a criterion
@@ -26,6 +27,7 @@ cdef struct Scorer:  # judges the ways to divide one node's rows
     Form form                    # the criterion's, one load nearer
     Layout layout
     Py_ssize_t width             # of a vector of sums
+    Py_ssize_t n_targets
     const double* total          # the sums of the rows that are divided
     const double* entropy_terms  # k·log2(k) for small whole k
     double purity                # of `total`
@@ -39,14 +41,14 @@ cdef struct Criterion:  # what is not marked as optional must be set
     bint for_classes
     Form form
     bint is_centred       # a quantity's channel holds its deviations from the node's answer
-    bint needs_positive   # each branch must have some target above 0
+    bint needs_positive   # each branch must have some value above 0, in every target
     # What a unit of weight loses by a node's answer. For classes `truth` is 1, and `answer` its class's share.
     double (*loss)(double truth, double answer) noexcept nogil
     # Minus the impurity of some rows, less any term that is the same however the node is divided.
     double (*purity)(const Scorer* scorer, const double* sums) noexcept nogil
     # The gain of parting the rows of `left` from the rest.
     double (*gain)(const Scorer* scorer, const double* left) noexcept nogil
-    # The size of the largest term in a gain, from which its rounding follows. Optional.
+    # The size of the largest term in one target's gain, from which its rounding follows. Optional.
     double (*largest_term)(const double* total) noexcept nogil
     # With two classes or one quantity, whose last channel has this mean: an f for which gain × f is at most
     # that channel's `squares_gain`. The scan then scores only the cuts that pass. Optional.
@@ -71,6 +73,17 @@ cdef inline void start_scorer(
 ) noexcept nogil:
     scorer.criterion, scorer.form, scorer.layout = criterion, criterion.form, layout_of(n_classes)
     scorer.width, scorer.total, scorer.entropy_terms = CHANNELS + max(n_classes, 1), total, entropy_terms
+    scorer.n_targets = 1
+
+
+cdef inline Layout joint_layout_of(Py_ssize_t n_classes) noexcept nogil:
+    return JOINT_CLASSES if n_classes else JOINT_QUANTITIES
+
+
+cdef inline void make_joint(Scorer* scorer, Py_ssize_t n_targets, Py_ssize_t n_classes) noexcept nogil:
+    """Turn a scorer that was just started into one for several targets, which together have so many classes."""
+    scorer.layout, scorer.n_targets = joint_layout_of(n_classes), n_targets
+    scorer.width = CHANNELS + max(n_classes, n_targets)
 
 
 cdef inline double squares_purity(const Scorer* scorer, const double* sums) noexcept nogil:
@@ -100,6 +113,14 @@ cdef inline double squares_gain(const Scorer* scorer, const double* left) noexce
 cdef inline double one_bit_of_variance(const Scorer* _scorer, double variance) noexcept nogil:
     """Noise gains its variance times a chi-square, whose tail halves with each 2 ln 2."""
     return 1.3862943611198906 * variance
+
+
+cdef inline Py_ssize_t n_mixed_targets(const Scorer* scorer) noexcept nogil:
+    """How many of the targets have more than one class in the rows; at least 1."""
+    cdef Py_ssize_t index, n_mixed = scorer.n_targets
+    for index in range(CHANNELS, scorer.width):
+        n_mixed -= scorer.total[index] >= scorer.total[WEIGHT] * (1 - 1e-12)
+    return max(n_mixed, 1)
 
 
 cdef inline double purity_of(const Scorer* scorer, const double* sums) noexcept nogil:
@@ -133,7 +154,7 @@ cdef inline bint block_could_win(
     cdef double first = left[CHANNELS], second = left[CHANNELS + 1]
     if to_beat <= 0:
         return True
-    if scorer.layout == MANY_CLASSES:
+    if scorer.layout != TWO_CLASSES:
         return scorer.criterion.could_win == NULL or scorer.criterion.could_win(scorer, left, block, to_beat)
     return (
         corner_could_win(scorer, first + block[CHANNELS], second, to_beat)
@@ -162,12 +183,20 @@ cdef inline bint keeps_direction(const Scorer* scorer, double first, double seco
     )
 
 
+cdef inline bint both_positive(const Scorer* scorer, const double* left) noexcept nogil:
+    cdef Py_ssize_t index
+    for index in range(CHANNELS, scorer.width):
+        if min(left[index], scorer.total[index] - left[index]) <= 1e-13 * scorer.total[index]:
+            return False
+    return True
+
+
 cdef inline bint is_allowed(const Scorer* scorer, const double* left) noexcept nogil:
     cdef const double* total = scorer.total
     cdef double amount = left[scorer.width - 1], rest = total[scorer.width - 1] - amount
     if not both_large_enough(scorer, left[COUNT], left[WEIGHT]):
         return False
-    if scorer.criterion.needs_positive and min(amount, rest) <= 1e-13 * total[CHANNELS]:
+    if scorer.criterion.needs_positive and not both_positive(scorer, left):
         return False
     return scorer.direction == 0 or keeps_direction(
         scorer, amount / left[WEIGHT], rest / (total[WEIGHT] - left[WEIGHT])

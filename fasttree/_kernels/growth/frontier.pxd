@@ -24,14 +24,23 @@ cdef struct ClassRange:  # as CLASS_RANGE in frontier.pyx: the rows of one class
     double weight
 
 
+cdef struct JointData:  # what only a frontier of several targets has; see joint_summary.pyx
+    const void* truths            # [row, target]: a Target's values
+    const int32_t* class_targets  # by class, whose it is
+    double* answers               # [node, target], of quantities
+    double* impurities            # [node, target]
+    uint64_t* class_bits          # by position: a bit for each of its labels, modulo 64
+    int32_t* ranks                # [position, target], for medians: its place in the node, by that target
+
+
 cdef struct FrontierData:
-    Py_ssize_t n_nodes, n_positions, depth, n_classes
+    Py_ssize_t n_nodes, n_positions, depth, n_classes, n_targets
     bint has_whole_targets
     Node* nodes
     uint8_t* is_open
     ClassRange* class_ranges
     double* totals
-    # By position:
+    # By position. With several targets, `labels` and `weighted_targets` are [position, target], and `targets` NULL.
     int32_t* rows
     int32_t* labels    # which of its node's classes the row has; NULL in regression
     double* targets    # NULL in classification
@@ -42,6 +51,7 @@ cdef struct FrontierData:
     int32_t* child_start  # by parent, and one more
     int32_t* new_positions        # by old position: the new one, or ~i for a row shared out to copies[i + branch]
     int32_t* copies       # NULL if no row was shared
+    JointData joint
 
 
 cdef class Frontier:
@@ -49,19 +59,23 @@ cdef class Frontier:
     cdef readonly SplitOptions options
     cdef list memory
     cdef readonly cnp.ndarray nodes, is_open, class_ranges, rows, weights
+    cdef readonly cnp.ndarray answers, impurities  # as in JointData; None for one target
+    cdef cnp.ndarray truths, class_targets
     cdef cnp.ndarray table_rows  # in a subtree, which row of the whole table each of its own is; else None
 
     cdef void* allocate(self, cnp.dtype dtype, Py_ssize_t length) except NULL
     cdef int allocate_positions(self, Py_ssize_t n_nodes, Py_ssize_t n_positions, bint weighted) except -1
     cdef int summarise(self, const FrontierData* before) except -1
+    cdef int summarise_joint(self, const FrontierData* before) except -1
 
 
 cdef inline Py_ssize_t width_of(const Node* node) noexcept nogil:
+    """Of its sums, for one target."""
     return 2 + max(node.n_classes, 1)
 
 
 cdef inline double* totals_of(const FrontierData* frontier, Py_ssize_t node) noexcept nogil:
-    return frontier.totals + 3 * node + frontier.nodes[node].first_class
+    return frontier.totals + (2 + frontier.n_targets) * node + frontier.nodes[node].first_class
 
 
 cdef inline double weight_at(const double* weights, Py_ssize_t position) noexcept nogil:

@@ -11,12 +11,15 @@ class Frontier:
     n_nodes: int
     n_positions: int
     n_classes: int
+    n_targets: int
     depth: int
     nodes: np.ndarray
     is_open: np.ndarray
     class_ranges: np.ndarray
     rows: np.ndarray
     weights: np.ndarray | None
+    answers: np.ndarray | None
+    impurities: np.ndarray | None
     @staticmethod
     def root(
         options: SplitOptions,

@@ -3,7 +3,7 @@
 A row's *position* is its place in that layout. Positions are renumbered at each level, so that a node's
 targets and weights are contiguous and a small node stays in cache. A row with a blank may have several
 positions, each with part of its weight. Within a node, rows are ordered by class (for absolute error, by
-target), and the node numbers only the classes that it has.
+target; with several targets, by number), and the node numbers only the classes that it has.
 """
 
 import numpy as np
@@ -17,6 +17,7 @@ from ..core.memory cimport Buffer, release, reserve
 from ..search.candidates cimport NO_BRANCH, Candidate, Candidates
 from ..criteria.scorer cimport CHANNELS, MEDIANS
 from .dealing cimport dealt_branch
+from .joint_summary cimport most_class_ranges, summarise_joint_frontier
 from .summary cimport count_class_ranges, judge_node, summarise_frontier, weigh_classes
 
 cnp.import_array()
@@ -30,6 +31,7 @@ CLASS_RANGE = np.dtype([
     ("class_index", "i4"), ("parent_label", "i4"), ("start", "i4"), ("stop", "i4"), ("weight", "f8")
 ])
 cdef cnp.dtype INT32 = np.dtype(np.int32), DOUBLE = np.dtype(np.float64), BOOL = np.dtype(bool)
+cdef cnp.dtype BITS = np.dtype(np.uint64)
 
 
 cdef class Frontier:
@@ -46,6 +48,10 @@ cdef class Frontier:
     @property
     def n_classes(self):
         return self.data.n_classes
+
+    @property
+    def n_targets(self):
+        return self.data.n_targets
 
     @property
     def depth(self):
@@ -67,6 +73,8 @@ cdef class Frontier:
         if weighted:
             self.weights = new_array(DOUBLE, n_positions)
             frontier.weights = <double*>cnp.PyArray_DATA(self.weights)
+        if frontier.n_targets > 1:  # they do not move with the rows, but are looked up by the summary
+            return 0
         if frontier.n_classes:
             frontier.labels = <int32_t*>self.allocate(INT32, n_positions)
         else:
@@ -75,12 +83,41 @@ cdef class Frontier:
         return 0
 
     cdef int summarise(self, const FrontierData* before) except -1:
+        if self.data.n_targets > 1:
+            return self.summarise_joint(before)
         cdef Py_ssize_t n_ranges = count_class_ranges(&self.data)
         self.class_ranges = new_array(CLASS_RANGE, n_ranges)
         self.data.class_ranges = <ClassRange*>cnp.PyArray_DATA(self.class_ranges)
         self.data.totals = <double*>self.allocate(DOUBLE, 3 * self.data.n_nodes + n_ranges)
         with nogil:
             summarise_frontier(&self.data, before, self.options)
+        return 0
+
+    cdef int summarise_joint(self, const FrontierData* before) except -1:
+        cdef FrontierData* frontier = &self.data
+        cdef Py_ssize_t n_targets = frontier.n_targets, n_cells = frontier.n_positions * n_targets
+        cdef Py_ssize_t n_ranges = most_class_ranges(frontier, before)
+        if n_ranges > INT32_MAX:
+            raise MemoryError("the targets have too many classes for a tree of this size")
+        ranges, self.impurities = new_array(CLASS_RANGE, n_ranges), np.empty((frontier.n_nodes, n_targets))
+        frontier.class_ranges = <ClassRange*>cnp.PyArray_DATA(ranges)
+        frontier.totals = <double*>self.allocate(DOUBLE, (CHANNELS + n_targets) * frontier.n_nodes + n_ranges)
+        frontier.joint.truths = cnp.PyArray_DATA(self.truths)
+        frontier.joint.impurities = <double*>cnp.PyArray_DATA(self.impurities)
+        if frontier.n_classes:
+            frontier.labels = <int32_t*>self.allocate(INT32, n_cells)
+            frontier.joint.class_bits = <uint64_t*>self.allocate(BITS, frontier.n_positions)
+            frontier.joint.class_targets = <int32_t*>cnp.PyArray_DATA(self.class_targets)
+        else:
+            self.answers = np.empty((frontier.n_nodes, n_targets))
+            frontier.joint.answers = <double*>cnp.PyArray_DATA(self.answers)
+            frontier.weighted_targets = <double*>self.allocate(DOUBLE, n_cells)
+        if self.options.criterion.form == MEDIANS:
+            frontier.joint.ranks = <int32_t*>self.allocate(INT32, n_cells)
+        with nogil:
+            n_ranges = summarise_joint_frontier(frontier, before, self.options)
+        self.class_ranges = ranges[:n_ranges]
+        self.memory.append(ranges)
         return 0
 
     @staticmethod
@@ -93,12 +130,14 @@ cdef class Frontier:
         The others describe the whole tree's table, if this is the root of a subtree.
         """
         cdef Py_ssize_t index, row, position, n_rows = len(values), n_kept = n_rows
-        cdef const int32_t* labels = <int32_t*>items_of(values, 4, n_rows) if n_classes else NULL
-        cdef const double* targets = NULL if n_classes else <double*>items_of(values, 8, n_rows)
+        cdef const void* truths = items_of(values, 4 if n_classes else 8, n_rows)
+        cdef bint is_joint = cnp.PyArray_NDIM(values) == 2
+        cdef const int32_t* labels = <int32_t*>truths if n_classes and not is_joint else NULL
+        cdef const double* targets = NULL if n_classes or is_joint else <double*>truths
         cdef const double* weight = NULL if weights is None else <double*>items_of(weights, 8, n_rows)
         cdef const Py_ssize_t* by_target = NULL
         cdef bint weighted = False
-        if options.criterion.form == MEDIANS:
+        if options.criterion.form == MEDIANS and not is_joint:
             order = np.argsort(values, kind="stable")
             by_target = <Py_ssize_t*>items_of(order, sizeof(Py_ssize_t), n_rows)
         cdef int32_t[::1] cursors = np.zeros(n_classes + 2, np.int32)
@@ -107,7 +146,7 @@ cdef class Frontier:
                 n_kept -= 1
                 continue
             weighted |= weight_at(weight, row) != 1
-            if n_classes:
+            if labels != NULL:
                 cursors[labels[row] + 1] += 1
         for index in range(n_classes):
             cursors[index + 1] += cursors[index]
@@ -116,6 +155,13 @@ cdef class Frontier:
 
         cdef Frontier root = new_frontier(options, 1, n_classes)
         cdef FrontierData* frontier = &root.data
+        if is_joint:
+            root.truths, frontier.n_targets = values, values.shape[1]
+            if n_classes:
+                root.class_targets = np.zeros(n_classes, np.int32)
+                root.class_targets[values] = np.arange(frontier.n_targets)
+            else:
+                has_whole_targets = are_whole(<double*>truths, n_rows * frontier.n_targets)
         root.allocate_positions(1, n_kept, weighted)
         frontier.new_positions = <int32_t*>root.allocate(INT32, n_rows)  # -1 for a row that is left out
         frontier.nodes.n_rows = n_kept
@@ -126,17 +172,17 @@ cdef class Frontier:
                 if weight != NULL and weight[row] == 0:
                     frontier.new_positions[row] = -1
                     continue
-                position = cursors[labels[row] if n_classes else 0]
-                cursors[labels[row] if n_classes else 0] += 1
+                position = cursors[0 if labels == NULL else labels[row]]
+                cursors[0 if labels == NULL else labels[row]] += 1
                 frontier.new_positions[row] = position
                 frontier.rows[position] = row
                 if weighted:
                     frontier.weights[position] = weight[row]
-                if n_classes:
+                if labels != NULL:
                     frontier.labels[position] = labels[row]
-                else:
+                elif targets != NULL:
                     frontier.targets[position] = targets[row]
-                    frontier.has_whole_targets &= floor(targets[row]) == targets[row] and fabs(targets[row]) < 9e15
+                    frontier.has_whole_targets &= are_whole(targets + row, 1)
         root.summarise(NULL)
         return root
 
@@ -192,7 +238,8 @@ cdef class Frontier:
         cdef Frontier children = new_frontier(self.options, n_children, before.n_classes)
         cdef FrontierData* frontier = &children.data
         frontier.depth, children.table_rows = before.depth + 1, self.table_rows
-        frontier.has_whole_targets = before.has_whole_targets
+        frontier.has_whole_targets, frontier.n_targets = before.has_whole_targets, before.n_targets
+        children.truths, children.class_targets = self.truths, self.class_targets
         frontier.child_start = <int32_t*>children.allocate(INT32, before.n_nodes + 1)
         frontier.new_positions = <int32_t*>children.allocate(INT32, before.n_positions)
         cdef const int32_t* table_rows = NULL if self.table_rows is None else <int32_t*>items_of(self.table_rows, 4, 0)
@@ -244,8 +291,16 @@ cdef Frontier new_frontier(SplitOptions options, Py_ssize_t n_nodes, Py_ssize_t 
     frontier.memory = []
     frontier.nodes = np.zeros(n_nodes, NODE)
     frontier.data.nodes = <Node*>cnp.PyArray_DATA(frontier.nodes)
-    frontier.data.n_classes = n_classes
+    frontier.data.n_classes, frontier.data.n_targets = n_classes, 1
     return frontier
+
+
+cdef inline bint are_whole(const double* values, Py_ssize_t n_values) noexcept nogil:
+    cdef Py_ssize_t index
+    for index in range(n_values):
+        if not (floor(values[index]) == values[index] and fabs(values[index]) < 9e15):
+            return False
+    return True
 
 
 cdef int deal_blanks(
@@ -306,7 +361,7 @@ cdef inline void move_row(
     frontier.rows[new] = before.rows[old]
     if frontier.labels != NULL:
         frontier.labels[new] = before.labels[old]
-    else:
+    elif frontier.targets != NULL:
         frontier.targets[new] = before.targets[old]
     if frontier.weights != NULL:
         frontier.weights[new] = weight_at(before.weights, old)

@@ -5,7 +5,7 @@ from libc.math cimport fabs, sqrt
 from libc.stdint cimport int32_t
 
 from ..criteria.entropy_table cimport entropy_terms
-from ..criteria.scorer cimport CHANNELS, COUNT, MEDIANS, SQUARES, WEIGHT, Scorer, purity_of, start_scorer
+from ..criteria.scorer cimport CHANNELS, COUNT, MEDIANS, SQUARES, WEIGHT, Scorer, make_joint, purity_of, start_scorer
 from .frontier cimport ClassRange, totals_of, weight_at
 
 cdef const double* ENTROPY_TERMS = entropy_terms()
@@ -90,16 +90,19 @@ cdef void weigh_classes(const FrontierData* frontier, Node* node, const Criterio
     node.value = own.weight / node.weight if own.class_index == frontier.n_classes - 1 else 0
 
 
-cdef double weighted_median(const FrontierData* frontier, const Node* node) noexcept nogil:
+cdef double weighted_median(
+    const double* targets, const double* weights, Py_ssize_t first, Py_ssize_t last, double weight
+) noexcept nogil:
+    """Of a range of ascending targets, which together have that weight."""
     cdef Py_ssize_t position
-    cdef double passed = 0, half = node.weight / 2, slack = TIE_TOLERANCE * node.weight
-    for position in range(node.start, node.start + node.n_rows - 1):
-        passed += weight_at(frontier.weights, position)
+    cdef double passed = 0, half = weight / 2, slack = TIE_TOLERANCE * weight
+    for position in range(first, last - 1):
+        passed += weight_at(weights, position)
         if passed > half + slack:
-            return frontier.targets[position]
+            return targets[position]
         if passed >= half - slack:
-            return (frontier.targets[position] + frontier.targets[position + 1]) / 2
-    return frontier.targets[node.start + node.n_rows - 1]
+            return (targets[position] + targets[position + 1]) / 2
+    return targets[last - 1]
 
 
 cdef void summarise_targets(
@@ -112,7 +115,7 @@ cdef void summarise_targets(
     cdef double origin = targets[node.start], offset = 0, amount = 0, impurity = 0, centre, weight, deviation
     node.weight = weight_between(weights, node.start, last)
     if criterion.form == MEDIANS:
-        centre = weighted_median(frontier, node)
+        centre = weighted_median(targets, weights, node.start, last, node.weight)
     else:
         for position in range(node.start, last):
             offset += weight_at(weights, position) * (targets[position] - origin)
@@ -142,21 +145,40 @@ cdef double rounding_of_targets(const Node* node, const Criterion* criterion) no
     return min(2 * DBL_EPSILON * fabs(node.value) * scale, 1e-4 * node.impurity)
 
 
-cdef double effective_row_weight(const FrontierData* frontier, const Node* node) noexcept nogil:
+cdef inline double squared_residual(
+    const FrontierData* frontier, Py_ssize_t index, Py_ssize_t position, double squared_shares
+) noexcept nogil:
+    """The squared distance from a row's targets to its node's answers, or from its classes to the node's shares."""
+    cdef const Node* node = &frontier.nodes[index]
+    cdef const ClassRange* ranges = frontier.class_ranges + node.first_class
+    cdef const double* truths
+    cdef Py_ssize_t target, n_targets = frontier.n_targets
+    cdef double residual = 0
+    if node.n_classes:
+        for target in range(n_targets):
+            residual += 1 - 2 * ranges[frontier.labels[position * n_targets + target]].weight / node.weight
+        return max(residual + squared_shares, 0)
+    if n_targets == 1:
+        return (frontier.targets[position] - node.value) ** 2
+    truths = <const double*>frontier.joint.truths + frontier.rows[position] * n_targets
+    for target in range(n_targets):
+        residual += (truths[target] - frontier.joint.answers[index * n_targets + target]) ** 2
+    return residual
+
+
+cdef double effective_row_weight(const FrontierData* frontier, Py_ssize_t index) noexcept nogil:
     """The factor by which weights inflate the gain that pure noise gives.
 
     A branch's weighted sum of residuals r has the variance Σ w²r², where equal weights would give Σ w r².
     """
     cdef Py_ssize_t label, position
+    cdef const Node* node = &frontier.nodes[index]
     cdef const ClassRange* ranges = frontier.class_ranges + node.first_class
     cdef double squared_shares = 0, weighted = 0, twice_weighted = 0, residual
     for label in range(node.n_classes):
         squared_shares += (ranges[label].weight / node.weight) ** 2
     for position in range(node.start, node.start + node.n_rows):
-        if node.n_classes:  # the squared distance from the row's class to the node's shares
-            residual = max(1 - 2 * ranges[frontier.labels[position]].weight / node.weight + squared_shares, 0)
-        else:
-            residual = (frontier.targets[position] - node.value) ** 2
+        residual = squared_residual(frontier, index, position, squared_shares)
         weighted += frontier.weights[position] * residual
         twice_weighted += frontier.weights[position] * frontier.weights[position] * residual
     return twice_weighted / weighted if weighted > 0 else node.weight / node.n_rows
@@ -166,21 +188,35 @@ cdef void judge_purity(const FrontierData* frontier, Py_ssize_t index, SplitOpti
     cdef Node* node = &frontier.nodes[index]
     cdef Scorer scorer
     start_scorer(&scorer, options.criterion, node.n_classes, totals_of(frontier, index), ENTROPY_TERMS)
+    if frontier.n_targets > 1:
+        make_joint(&scorer, frontier.n_targets, node.n_classes)
     node.purity = purity_of(&scorer, scorer.total)
+
+
+cdef double tolerance_of(
+    const FrontierData* frontier, const Node* node, const double* totals, const Criterion* criterion
+) noexcept nogil:
+    """How far rounding may put two equal gains in one target apart."""
+    cdef double tolerance = TIE_TOLERANCE * node.impurity
+    if criterion.largest_term != NULL:
+        tolerance += ROUNDING * criterion.largest_term(totals)
+    if criterion.is_centred and not frontier.has_whole_targets and node.impurity > 0:
+        tolerance += rounding_of_targets(node, criterion)
+    return tolerance
 
 
 cdef void judge_node(FrontierData* frontier, Py_ssize_t index, SplitOptions options) noexcept nogil:
     """What follows from a node's totals, whichever way they were summed."""
     cdef Node* node = &frontier.nodes[index]
     cdef double* totals = totals_of(frontier, index)
-    cdef const Criterion* criterion = options.criterion
-    cdef double least_branch = max(options.min_weight_in_leaf, options.min_weight_in_two_branches)
     totals[COUNT], totals[WEIGHT] = node.n_rows, node.weight
-    node.tolerance = TIE_TOLERANCE * node.impurity
-    if criterion.largest_term != NULL:
-        node.tolerance += ROUNDING * criterion.largest_term(totals)
-    if criterion.is_centred and not frontier.has_whole_targets and node.impurity > 0:
-        node.tolerance += rounding_of_targets(node, criterion)
+    node.tolerance = tolerance_of(frontier, node, totals, options.criterion)
+    open_if_splittable(frontier, index, options)
+
+
+cdef void open_if_splittable(FrontierData* frontier, Py_ssize_t index, SplitOptions options) noexcept nogil:
+    cdef const Node* node = &frontier.nodes[index]
+    cdef double least_branch = max(options.min_weight_in_leaf, options.min_weight_in_two_branches)
     frontier.is_open[index] = (
         node.impurity > 0
         and frontier.depth != options.max_depth
@@ -203,5 +239,5 @@ cdef void summarise_frontier(FrontierData* frontier, const FrontierData* before,
             summarise_targets(frontier, node, totals_of(frontier, index), options.criterion)
         node.row_weight = 1
         if options.category_penalty and frontier.weights != NULL:
-            node.row_weight = effective_row_weight(frontier, node)
+            node.row_weight = effective_row_weight(frontier, index)
         judge_node(frontier, index, options)

@@ -12,6 +12,16 @@ def add_split_benefits(
     benefit: np.ndarray,
     root_losses: np.ndarray,
 ) -> None: ...
+def add_joint_benefits(
+    parent: np.ndarray,
+    answers: np.ndarray,
+    ends: np.ndarray,
+    truths: np.ndarray,
+    weights: np.ndarray,
+    power: int,
+    benefit: np.ndarray,
+    root_losses: np.ndarray,
+) -> None: ...
 def add_probability_benefits(
     nodes: np.ndarray,
     parent: np.ndarray,

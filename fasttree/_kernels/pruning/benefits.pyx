@@ -52,6 +52,43 @@ def add_split_benefits(
     root_losses[1] += root_square
 
 
+cdef inline double joint_loss_of(
+    const double* answers, const double* truths, Py_ssize_t n_targets, int power, const double[:, ::1] no_costs
+) noexcept nogil:
+    cdef Py_ssize_t target
+    cdef double loss = 0
+    for target in range(n_targets):
+        if power < 0:
+            loss += answers[<Py_ssize_t>truths[target]]
+        else:
+            loss += loss_of(answers[target], truths[target], power, no_costs)
+    return loss / n_targets
+
+
+def add_joint_benefits(
+    const int32_t[::1] parent, const double[:, ::1] answers, const int32_t[::1] ends, const double[:, ::1] truths,
+    const double[::1] weights, int power, double[:, ::1] benefit, double[::1] root_losses,
+):
+    """As `add_split_benefits`, where a row loses the mean over several targets.
+
+    With the power -1, `answers[node, class]` is what a target of that class loses there.
+    """
+    cdef const double[:, ::1] no_costs = np.empty((0, 0))
+    cdef double below, here
+    cdef Py_ssize_t row, node, n_targets = truths.shape[1]
+    with nogil:
+        for row in range(ends.shape[0]):
+            node = ends[row]
+            here = joint_loss_of(&answers[node, 0], &truths[row, 0], n_targets, power, no_costs)
+            while node > 0:
+                node, below = parent[node], here
+                here = joint_loss_of(&answers[node, 0], &truths[row, 0], n_targets, power, no_costs)
+                benefit[node, 0] += weights[row] * (here - below)
+                benefit[node, 1] += weights[row] * (here * here - below * below)
+            root_losses[0] += weights[row] * here
+            root_losses[1] += weights[row] * here * here
+
+
 def add_probability_benefits(
     const Py_ssize_t[::1] nodes, const int32_t[::1] parent, const double[:, ::1] losses,
     const Py_ssize_t[::1] places, const double[:, ::1] held_weights, double[:, ::1] benefit,

@@ -8,9 +8,9 @@ from libc.string cimport memcpy
 from .medians cimport best_absolute_cut, best_absolute_subset
 from .candidates cimport Candidate, Category, categories_of, new_candidate
 from ..core.cells cimport CATEGORY, EXACT_INT64, ORDERED, key_number, number_key
-from .histogram cimport count_bins, group_rows, sorted_rows_of, release_histogram_scratch
+from .histogram cimport count_bins, count_joint_bins, group_rows, sorted_rows_of, release_histogram_scratch
 from ..criteria.entropy_table cimport entropy_terms
-from ..criteria.scorer cimport COUNT, MEDIANS, WEIGHT, purity_of, start_scorer, subtract_sums
+from ..criteria.scorer cimport COUNT, MEDIANS, WEIGHT, make_joint, purity_of, start_scorer, subtract_sums
 from ..growth.frontier cimport totals_of
 from ..c50.grouping cimport GroupLimits, Partition, best_partition
 from ..core.memory cimport release, reserve
@@ -265,6 +265,8 @@ cdef int start_job(
     job.node, job.node_index, job.column, job.column_index = node, node_index, column, column_index
     job.ceiling, job.likely_gain = node.impurity, -INFINITY
     start_scorer(scorer, options.criterion, node.n_classes, totals_of(search.frontier, node_index), ENTROPY_TERMS)
+    if search.frontier.n_targets > 1:
+        make_joint(scorer, search.frontier.n_targets, node.n_classes)
     scorer.purity, scorer.tolerance = node.purity, node.tolerance
     scorer.min_rows = options.min_rows_in_leaf
     scorer.min_weight = max(within_rounding(job, options.min_weight_in_leaf), NEGLIGIBLE * node.weight)
@@ -289,9 +291,13 @@ cdef int search_segment(
     job.ceiling, job.likely_gain = ceiling, likely_gain
     cdef bint is_category = state.column.kind == CATEGORY
     if state.codes != NULL and options.criterion.form != MEDIANS and (
-        is_category or job.scorer.width <= MAX_HISTOGRAM_WIDTH or job.node.n_rows > state.n_bins * job.scorer.width
+        is_category or job.scorer.width <= MAX_HISTOGRAM_WIDTH * job.scorer.n_targets
+        or job.node.n_rows > state.n_bins * job.scorer.width
     ):
-        count_bins(state, segment, search.frontier, &search.counting, &bins)
+        if job.scorer.n_targets > 1:
+            count_joint_bins(state, job.node, search.frontier, &job.scorer, &search.counting, &bins)
+        else:
+            count_bins(state, segment, search.frontier, &search.counting, &bins)
         segment.is_constant = bins.n_known + (bins.n_blank if options.learns_blanks else 0) < 2
         return 0 if segment.is_constant else search_histogram(search, options, &job, &bins)
 

@@ -1,6 +1,7 @@
 from libc.stdint cimport uint8_t
 
-from ..growth.frontier cimport FrontierData
+from ..criteria.scorer cimport Scorer
+from ..growth.frontier cimport FrontierData, Node
 from ..growth.column_state cimport ColumnState, Segment
 from ..core.memory cimport Buffer
 from .scan cimport Histogram, SortedRows
@@ -19,6 +20,10 @@ cdef int advance_counts(
 cdef int count_bins(
     const ColumnState* state, const Segment* segment, const FrontierData* frontier, HistogramScratch* scratch,
     Histogram* bins
+) except -1 nogil
+cdef int count_joint_bins(
+    const ColumnState* state, const Node* node, const FrontierData* frontier, const Scorer* scorer,
+    HistogramScratch* scratch, Histogram* bins
 ) except -1 nogil
 cdef int group_rows(
     const SortedRows* rows, Py_ssize_t width, HistogramScratch* scratch, Histogram* bins

@@ -4,11 +4,11 @@ from libc.stdint cimport UINT64_MAX, int32_t, uint8_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from ..core.cells cimport CATEGORY
-from ..criteria.scorer cimport CHANNELS, COUNT, WEIGHT, layout_of
-from ..growth.frontier cimport ClassRange, Node, weight_at, width_of
+from ..criteria.scorer cimport CHANNELS, COUNT, WEIGHT, joint_layout_of, layout_of, subtract_sums
+from ..growth.frontier cimport ClassRange, weight_at, width_of
 from ..growth.column_state cimport segments_of
 from ..core.memory cimport release, reserve, swap_buffers
-from .scan cimport row_key, sum_items
+from .scan cimport add_joint_row, row_key, sum_items
 
 
 cdef extern from "core/bits.h" nogil:
@@ -60,7 +60,9 @@ cdef inline Py_ssize_t kept_size(
 ) noexcept nogil:
     """How many counts to keep for a node: none unless they are whole numbers, and fewer than its rows."""
     cdef Py_ssize_t size = state.n_bins * frontier.nodes[node].n_classes
-    return size if frontier.weights == NULL and size * ROWS_PER_KEPT_COUNT + 255 <= frontier.nodes[node].n_rows else 0
+    if frontier.weights != NULL or frontier.n_targets > 1:
+        return 0
+    return size if size * ROWS_PER_KEPT_COUNT + 255 <= frontier.nodes[node].n_rows else 0
 
 
 cdef int start_counts(ColumnState* state, const FrontierData* root) except -1 nogil:
@@ -272,6 +274,46 @@ cdef int count_bins(
     return 0
 
 
+cdef int count_joint_bins(
+    const ColumnState* state, const Node* node, const FrontierData* frontier, const Scorer* scorer,
+    HistogramScratch* scratch, Histogram* bins
+) except -1 nogil:
+    """As `count_bins`, for several targets. A row costs more here, so fewer are added.
+
+    Without weights, the lowest bin has what the others leave of the node's total. Most rows of a column of
+    indicators or counts are in that one.
+    """
+    cdef const uint8_t* codes = state.codes
+    cdef const int32_t* rows = frontier.rows
+    cdef int32_t* added = <int32_t*>reserve(&scratch.positions, node.n_rows * sizeof(int32_t))
+    cdef Py_ssize_t index, position, n_bins, n_added = 0, width = scorer.width
+    cdef int left_out = 0 if frontier.weights == NULL else -1
+    cdef uint8_t[MAX_BINS] seen
+    cdef uint8_t[MAX_BINS] places
+    memset(seen, 0, MAX_BINS)
+    for position in range(node.start, node.start + node.n_rows):
+        added[n_added] = position
+        n_added += codes[rows[position]] != left_out
+    for index in range(n_added):
+        seen[codes[rows[added[index]]]] = True
+    seen[0] |= n_added < node.n_rows
+    n_bins = list_seen(seen, state.n_bins, scratch.codes)
+    reserve_bins(scratch, n_bins, width, bins)
+    for index in range(n_bins):
+        bins.keys[index], places[scratch.codes[index]] = state.keys[scratch.codes[index]], index
+    close_bins(bins, n_bins)
+    if n_bins == 1:
+        return 0
+    memset(bins.sums, 0, n_bins * width * sizeof(double))
+    for index in range(n_added):
+        add_joint_row(frontier, added[index], bins.sums + places[codes[rows[added[index]]]] * width)
+    if n_added < node.n_rows:
+        memcpy(bins.sums, scorer.total, width * sizeof(double))
+        for index in range(1, n_bins):
+            subtract_sums(bins.sums, bins.sums + index * width, width)
+    return 0
+
+
 cdef int group_rows(
     const SortedRows* rows, Py_ssize_t width, HistogramScratch* scratch, Histogram* bins
 ) except -1 nogil:
@@ -297,6 +339,8 @@ cdef int sorted_rows_of(
     """A node's positions in the column's order, whichever form the column has."""
     cdef const Node* node = &frontier.nodes[segment.node]
     rows.frontier, rows.column, rows.layout = frontier, state.column, layout_of(node.n_classes)
+    if frontier.n_targets > 1:
+        rows.layout = joint_layout_of(node.n_classes)
     rows.second_class = frontier.class_ranges[node.first_class].stop if node.n_classes else 0
     if state.codes == NULL:
         rows.positions, rows.n_known, rows.n_blank = state.positions + segment.start, segment.n_known, segment.n_blank

@@ -1,7 +1,8 @@
 """Splits by absolute error, which sums cannot score because it turns on each branch's median.
 
 A node's positions ascend with its targets. So its rows form a sorted list, and as they are taken out in a
-column's order the median only steps to a neighbour: every suffix's error comes from one pass.
+column's order the median only steps to a neighbour: every suffix's error comes from one pass. With several
+targets, the rows are numbered by each one's ranks in turn, and the errors are added.
 """
 
 from libc.math cimport INFINITY, fabs
@@ -11,7 +12,7 @@ from libc.string cimport memset
 from .candidates cimport NO_BRANCH
 from ..core.cells cimport number_key
 from ..criteria.scorer cimport COUNT, WEIGHT, both_large_enough, keeps_direction
-from ..growth.frontier cimport weight_at
+from ..growth.frontier cimport FrontierData, weight_at
 from ..core.memory cimport reserve
 from .scan cimport better_side_for_blanks, first_above, needs_second_scan, no_cut, row_key, take_cut
 from ..sort.presort cimport KeyedItem, sort_keyed
@@ -38,20 +39,58 @@ cdef struct Work:  # every index here is a position less the node's start
     Side* heads     # [i]: of order[:i + 1]
     Side* tails     # [i]: of order[i:]
     KeyedItem* medians  # by category
+    const FrontierData* frontier
+    Work* ranked  # with several targets, room for the same by one target's ranks; else NULL
 
 
-cdef int start_work(Work* work, const Node* node, const SortedRows* rows, Buffer* scratch) except -1 nogil:
+cdef inline size_t work_size(Py_ssize_t n_rows) noexcept nogil:
+    return (n_rows + 2) * (2 * sizeof(Side) + sizeof(KeyedItem) + sizeof(Link) + 8)
+
+
+cdef void lay_out(Work* work, const Node* node, char* memory) noexcept nogil:
     cdef Py_ssize_t n = node.n_rows
-    work.heads = <Side*>reserve(scratch, (n + 2) * (2 * sizeof(Side) + sizeof(KeyedItem) + sizeof(Link) + 8))
+    work.heads = <Side*>memory
     work.tails = work.heads + n
     work.medians = <KeyedItem*>(work.tails + n)
     work.links = <Link*>(work.medians + n) + 1  # with a spare link at either end
     work.order = <int32_t*>(work.links + n + 1)
     work.bin_of = work.order + n
-    work.targets = rows.frontier.weighted_targets + node.start
-    work.weights = NULL if rows.frontier.weights == NULL else rows.frontier.weights + node.start
-    work.start, work.n_rows = node.start, n
+    work.start, work.n_rows, work.ranked = node.start, n, NULL
+
+
+cdef int start_work(Work* work, const Node* node, const SortedRows* rows, Buffer* scratch) except -1 nogil:
+    cdef const FrontierData* frontier = rows.frontier
+    cdef size_t size = work_size(node.n_rows)
+    cdef size_t more = 0 if frontier.n_targets == 1 else sizeof(Work) + size + 2 * node.n_rows * sizeof(double)
+    cdef char* memory = <char*>reserve(scratch, size + more)
+    lay_out(work, node, memory)
+    work.frontier, work.targets = frontier, frontier.weighted_targets + node.start * frontier.n_targets
+    work.weights = NULL if frontier.weights == NULL else frontier.weights + node.start
+    if more:
+        work.ranked = <Work*>(memory + size)
+        lay_out(work.ranked, node, <char*>(work.ranked + 1))
+        work.ranked.targets = <double*>(<char*>(work.ranked + 1) + size)
+        work.ranked.weights = NULL if work.weights == NULL else work.ranked.targets + node.n_rows
     return 0
+
+
+cdef const Work* by_target(const Work* work, Py_ssize_t target, Py_ssize_t n_listed, bint with_bins) noexcept nogil:
+    """The work with its rows ascending by one target. The next call overwrites it."""
+    cdef Work* ranked = work.ranked
+    if ranked == NULL:
+        return work
+    cdef Py_ssize_t row, rank, step = work.frontier.n_targets
+    cdef const int32_t* ranks = work.frontier.joint.ranks + work.start * step + target
+    for row in range(work.n_rows):
+        rank = ranks[row * step]
+        (<double*>ranked.targets)[rank] = work.targets[row * step + target]
+        if work.weights != NULL:
+            (<double*>ranked.weights)[rank] = work.weights[row]
+        if with_bins:
+            ranked.bin_of[rank] = work.bin_of[row]
+    for row in range(n_listed):
+        ranked.order[row] = ranks[work.order[row] * step]
+    return ranked
 
 
 cdef void shrink(const Work* work, Py_ssize_t n_listed, Py_ssize_t step, Side* sides) noexcept nogil:
@@ -100,8 +139,17 @@ cdef void shrink(const Work* work, Py_ssize_t n_listed, Py_ssize_t step, Side* s
 
 
 cdef inline void measure(const Work* work, Py_ssize_t n_listed) noexcept nogil:
-    shrink(work, n_listed, 1, work.tails)
-    shrink(work, n_listed, -1, work.heads)
+    cdef const Work* own = by_target(work, 0, n_listed, False)
+    cdef Py_ssize_t index, target
+    shrink(own, n_listed, 1, work.tails)
+    shrink(own, n_listed, -1, work.heads)
+    for target in range(1, work.frontier.n_targets):
+        own = by_target(work, target, n_listed, False)
+        shrink(own, n_listed, 1, own.tails)
+        shrink(own, n_listed, -1, own.heads)
+        for index in range(n_listed):
+            work.tails[index].error += own.tails[index].error
+            work.heads[index].error += own.heads[index].error
 
 
 cdef inline double gain_after(const Work* work, Py_ssize_t index) noexcept nogil:
@@ -181,15 +229,18 @@ cdef int best_absolute_cut(
 
 cdef double error_of(const Work* work, Py_ssize_t n_bins, Py_ssize_t members, double weight) noexcept nogil:
     """The absolute error of the rows whose bins are in the bit set `members`, and which weigh `weight`."""
-    cdef Py_ssize_t row
-    cdef double passed = 0, median = 0, error = 0
-    for row in range(work.n_rows):
-        if work.bin_of[row] < n_bins and (members >> work.bin_of[row]) & 1 and 2 * passed < weight:
-            passed += weight_at(work.weights, row)
-            median = work.targets[row]
-    for row in range(work.n_rows):
-        if work.bin_of[row] < n_bins and (members >> work.bin_of[row]) & 1:
-            error += weight_at(work.weights, row) * fabs(work.targets[row] - median)
+    cdef Py_ssize_t row, target
+    cdef double passed, median = 0, error = 0
+    cdef const Work* own
+    for target in range(work.frontier.n_targets):
+        own, passed = by_target(work, target, 0, True), 0
+        for row in range(own.n_rows):
+            if own.bin_of[row] < n_bins and (members >> own.bin_of[row]) & 1 and 2 * passed < weight:
+                passed += weight_at(own.weights, row)
+                median = own.targets[row]
+        for row in range(own.n_rows):
+            if own.bin_of[row] < n_bins and (members >> own.bin_of[row]) & 1:
+                error += weight_at(own.weights, row) * fabs(own.targets[row] - median)
     return error
 
 
@@ -214,23 +265,32 @@ cdef double try_all_subsets(
     return best
 
 
+cdef void order_by_median(
+    const Scorer* scorer, const Work* work, const Histogram* bins, Py_ssize_t n_bins, Py_ssize_t target
+) noexcept nogil:
+    """Fill in `work.medians`."""
+    cdef const Work* own = by_target(work, target, 0, True)
+    cdef double* passed = <double*>memset(work.heads, 0, n_bins * sizeof(double))
+    cdef Py_ssize_t row, index
+    for row in range(own.n_rows):
+        index = own.bin_of[row]
+        if index < n_bins and 2 * passed[index] < bins.sums[index * scorer.width + WEIGHT]:
+            passed[index] += weight_at(own.weights, row)
+            work.medians[index] = KeyedItem(number_key(own.targets[row]), index)
+    sort_keyed(work.medians, n_bins)
+
+
 cdef double try_median_order(
     const Scorer* scorer, const Work* work, const SortedRows* rows, const Histogram* bins, Py_ssize_t n_bins,
-    uint8_t* sides
+    uint8_t* sides, double best,
 ) noexcept nogil:
+    """Take the best cut of `work.medians`, if it gains more than `best`."""
     cdef Py_ssize_t index, rank, count, place, best_rank = -1, first = 0
     cdef int32_t* starts = <int32_t*>work.links
-    cdef double weight, best = -INFINITY
-    for index in range(n_bins):  # a category's rows come in the order of their targets
-        starts[index], place, weight = first, first, 0
+    cdef double weight
+    for index in range(n_bins):
+        starts[index] = first
         first += <Py_ssize_t>bins.sums[index * scorer.width + COUNT]
-        while place < first - 1:
-            weight += weight_at(rows.frontier.weights, rows.positions[place])
-            if 2 * weight >= bins.sums[index * scorer.width + WEIGHT]:
-                break
-            place += 1
-        work.medians[index] = KeyedItem(number_key(rows.frontier.weighted_targets[rows.positions[place]]), index)
-    sort_keyed(work.medians, n_bins)
     first = 0
     for rank in range(n_bins):
         index = work.medians[rank].item
@@ -244,8 +304,9 @@ cdef double try_median_order(
         weight += bins.sums[work.medians[rank].item * scorer.width + WEIGHT]
         if gain_after(work, count - 1) > best + scorer.tolerance and both_large_enough(scorer, count, weight):
             best, best_rank = gain_after(work, count - 1), rank
-    for rank in range(n_bins):
-        sides[work.medians[rank].item] = rank <= best_rank
+    if best_rank >= 0:
+        for rank in range(n_bins):
+            sides[work.medians[rank].item] = rank <= best_rank
     return best
 
 
@@ -253,14 +314,18 @@ cdef double best_absolute_subset(
     const Scorer* scorer, const Node* node, const SortedRows* rows, const Histogram* bins, Py_ssize_t n_bins,
     uint8_t* sides, Buffer* scratch,
 ) except? -2 nogil:
-    """As `best_subset`: all subsets while there are few, and beyond that the order of the medians."""
+    """As `best_subset`: all subsets while there are few, and beyond that the order of each target's medians."""
     cdef Work work
-    cdef Py_ssize_t index, place = 0
+    cdef Py_ssize_t index, target, place = 0
+    cdef double best = -INFINITY
     start_work(&work, node, rows, scratch)
-    if n_bins > MAX_EXHAUSTIVE:
-        return try_median_order(scorer, &work, rows, bins, n_bins, sides)
     for index in range(bins.n_known + bins.n_blank):
         for _ in range(<Py_ssize_t>bins.sums[index * scorer.width + COUNT]):
             work.bin_of[rows.positions[place] - work.start] = index
             place += 1
-    return try_all_subsets(scorer, &work, bins, n_bins, sides)
+    if n_bins <= MAX_EXHAUSTIVE:
+        return try_all_subsets(scorer, &work, bins, n_bins, sides)
+    for target in range(scorer.n_targets):
+        order_by_median(scorer, &work, bins, n_bins, target)
+        best = try_median_order(scorer, &work, rows, bins, n_bins, sides, best)
+    return best

@@ -2,8 +2,8 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 
 from ..core.cells cimport Column, key_at
-from ..criteria.scorer cimport Layout, Scorer
-from ..growth.frontier cimport FrontierData
+from ..criteria.scorer cimport CHANNELS, COUNT, WEIGHT, Layout, Scorer
+from ..growth.frontier cimport FrontierData, weight_at
 
 
 cdef struct SortedRows:  # a node's positions in the order of one column, blanks last
@@ -84,6 +84,20 @@ cdef inline Py_ssize_t first_above(
         else:
             last = middle
     return first
+
+
+cdef inline void add_joint_row(const FrontierData* frontier, Py_ssize_t position, double* sums) noexcept nogil:
+    """Add a row of several targets to some sums."""
+    cdef Py_ssize_t target, n_targets = frontier.n_targets, first = position * n_targets
+    cdef double weight = weight_at(frontier.weights, position)
+    sums[COUNT] += 1
+    sums[WEIGHT] += weight
+    if frontier.labels != NULL:
+        for target in range(n_targets):
+            sums[CHANNELS + frontier.labels[first + target]] += weight
+    else:
+        for target in range(n_targets):
+            sums[CHANNELS + target] += frontier.weighted_targets[first + target]
 
 
 cdef void sum_items(

@@ -13,10 +13,9 @@ from .candidates cimport NO_BRANCH
 from ..core.cells cimport number_key
 from ..criteria.entropy cimport entropy_term
 from ..criteria.scorer cimport (
-    CHANNELS, COUNT, ENTROPY, MANY_CLASSES, ONE_QUANTITY, SQUARES, TWO_CLASSES, WEIGHT, add_sums,
+    ENTROPY, JOINT_QUANTITIES, MANY_CLASSES, ONE_QUANTITY, SQUARES, TWO_CLASSES, add_sums,
     block_could_win, both_large_enough, clear_sums, gain_of, is_allowed, subtract_sums,
 )
-from ..growth.frontier cimport weight_at
 
 cdef enum:
     BLOCK_BINS = 8
@@ -33,6 +32,7 @@ cdef struct Block:  # the search inside one block of rows
     Py_ssize_t best         # the row before the best cut, or -1
     bint takes_first        # this and what follows are as in a Cut
     double to_beat, passed, gain, left_weight
+    double* spare           # room for two vectors of sums
 
 
 cdef void sum_items(
@@ -98,6 +98,15 @@ cdef inline void count_few_classes(
             return
 
 
+cdef void sum_joint_rows(
+    const SortedRows* rows, Py_ssize_t first, Py_ssize_t last, double* sums, Py_ssize_t width
+) noexcept nogil:
+    cdef Py_ssize_t index
+    clear_sums(sums, width)
+    for index in range(first, last):
+        add_joint_row(rows.frontier, rows.positions[index], sums)
+
+
 cdef inline void sum_rows(
     const SortedRows* rows, Py_ssize_t first, Py_ssize_t last, double* sums, Py_ssize_t width
 ) noexcept nogil:
@@ -123,6 +132,9 @@ cdef inline void sum_rows(
             weight += weight_at(weights, positions[index])
             amount += weighted_targets[positions[index]]
         sums[CHANNELS] = amount
+    elif rows.layout != MANY_CLASSES:
+        sum_joint_rows(rows, first, last, sums, width)
+        return
     elif width <= CHANNELS + 8 and weights == NULL:
         count_few_classes(positions, labels, first, last, sums, width)
         weight = last - first
@@ -194,16 +206,43 @@ cdef inline void scan_one_channel(
     left[channel] = amount
 
 
+cdef void scan_quantities(const Scorer* scorer, const SortedRows* rows, double* left, Block* block) noexcept nogil:
+    """Several quantities. As in `scan_one_channel`, each one's squares bound its part of the gain."""
+    cdef Py_ssize_t index, target, n_targets = scorer.n_targets
+    cdef double* means = block.spare
+    cdef double* scales = means + n_targets
+    cdef const double* amounts
+    cdef double total = scorer.total[WEIGHT], weight = left[WEIGHT], n_before = left[COUNT] - block.first
+    cdef double limit = screen(scorer, block.to_beat) / total, squares, excess
+    for target in range(n_targets):
+        means[target], scales[target] = scorer.total[CHANNELS + target] / total, INFINITY
+        if scorer.criterion.squares_per_gain != NULL:
+            scales[target] = 1 / max(scorer.criterion.squares_per_gain(means[target]), 0)
+    for index in range(block.first, block.last):
+        amounts = rows.frontier.weighted_targets + rows.positions[index] * n_targets
+        weight += weight_at(rows.frontier.weights, rows.positions[index])
+        squares = 0
+        for target in range(n_targets):
+            left[CHANNELS + target] += amounts[target]
+            excess = left[CHANNELS + target] - means[target] * weight
+            squares += excess * excess * scales[target]
+        if not squares < limit * weight * (total - weight):
+            left[COUNT], left[WEIGHT] = n_before + index + 1, weight
+            try_row(scorer, rows, index, left, block)
+            limit = screen(scorer, block.to_beat) / total
+    left[COUNT], left[WEIGHT] = n_before + block.last, weight
+
+
 cdef inline double class_term(const Scorer* scorer, double weight, bint is_gini) noexcept nogil:
     return weight * weight if is_gini else entropy_term(scorer.entropy_terms, weight)
 
 
 cdef inline void scan_classes(
-    const Scorer* scorer, const SortedRows* rows, double* left, Block* block, bint is_gini
+    const Scorer* scorer, const SortedRows* rows, double* left, Block* block, bint is_gini, Py_ssize_t n_targets
 ) noexcept nogil:
-    """More than two classes. A row changes one term on each side, so the number of classes costs nothing."""
+    """More than two classes. A row changes one term a target on each side, so their number costs nothing."""
     cdef const double* total = scorer.total
-    cdef Py_ssize_t index, channel
+    cdef Py_ssize_t index, target, channel
     cdef double left_terms = 0, right_terms = 0, whole = 0, weight, rest, before, after
     cdef bint promising
     for channel in range(CHANNELS, scorer.width):
@@ -213,16 +252,18 @@ cdef inline void scan_classes(
     whole = whole / total[WEIGHT] if is_gini else scorer.purity
     # The right's terms are what is left of larger ones, and keep their rounding. It must not hide a cut.
     cdef double largest = right_terms if is_gini else fabs(left_terms) + fabs(right_terms)
-    right_terms += (block.last - block.first + 4) * DBL_EPSILON * largest
+    right_terms += (block.last - block.first + 4) * n_targets * DBL_EPSILON * largest
     for index in range(block.first, block.last):
-        channel = CHANNELS + rows.frontier.labels[rows.positions[index]]
         weight = weight_at(rows.frontier.weights, rows.positions[index])
-        before = left[channel]
-        after = left[channel] = before + weight
-        left_terms += class_term(scorer, after, is_gini) - class_term(scorer, before, is_gini)
-        right_terms += (
-            class_term(scorer, total[channel] - after, is_gini) - class_term(scorer, total[channel] - before, is_gini)
-        )
+        for target in range(n_targets):
+            channel = CHANNELS + rows.frontier.labels[rows.positions[index] * n_targets + target]
+            before = left[channel]
+            after = left[channel] = before + weight
+            left_terms += class_term(scorer, after, is_gini) - class_term(scorer, before, is_gini)
+            right_terms += (
+                class_term(scorer, total[channel] - after, is_gini)
+                - class_term(scorer, total[channel] - before, is_gini)
+            )
         left[COUNT] += 1
         weight = left[WEIGHT] = left[WEIGHT] + weight
         rest = total[WEIGHT] - weight
@@ -233,7 +274,7 @@ cdef inline void scan_classes(
         else:
             promising = left_terms + right_terms > (
                 block.to_beat - scorer.tolerance + whole
-                + class_term(scorer, weight, False) + class_term(scorer, rest, False)
+                + n_targets * class_term(scorer, weight, False) + n_targets * class_term(scorer, rest, False)
             )
         if promising:
             try_row(scorer, rows, index, left, block)
@@ -242,13 +283,20 @@ cdef inline void scan_classes(
 cdef void scan_any_classes(const Scorer* scorer, const SortedRows* rows, double* left, Block* block) noexcept nogil:
     """More than two classes, by a criterion that has no shortcut."""
     cdef Py_ssize_t index
-    cdef double weight
     for index in range(block.first, block.last):
-        weight = weight_at(rows.frontier.weights, rows.positions[index])
-        left[COUNT] += 1
-        left[WEIGHT] += weight
-        left[CHANNELS + rows.frontier.labels[rows.positions[index]]] += weight
+        add_joint_row(rows.frontier, rows.positions[index], left)
         try_row(scorer, rows, index, left, block)
+
+
+cdef void scan_joint_block(const Scorer* scorer, const SortedRows* rows, double* left, Block* block) noexcept nogil:
+    if scorer.layout == JOINT_QUANTITIES:
+        scan_quantities(scorer, rows, left, block)
+    elif scorer.form == SQUARES:
+        scan_classes(scorer, rows, left, block, is_gini=True, n_targets=scorer.n_targets)
+    elif scorer.form == ENTROPY:
+        scan_classes(scorer, rows, left, block, is_gini=False, n_targets=scorer.n_targets)
+    else:
+        scan_any_classes(scorer, rows, left, block)
 
 
 cdef void scan_block(const Scorer* scorer, const SortedRows* rows, double* left, Block* block) noexcept nogil:
@@ -256,11 +304,13 @@ cdef void scan_block(const Scorer* scorer, const SortedRows* rows, double* left,
     # Each call below is compiled for its own constants.
     if scorer.layout == MANY_CLASSES:
         if scorer.form == SQUARES:
-            scan_classes(scorer, rows, left, block, is_gini=True)
+            scan_classes(scorer, rows, left, block, is_gini=True, n_targets=1)
         elif scorer.form == ENTROPY:
-            scan_classes(scorer, rows, left, block, is_gini=False)
+            scan_classes(scorer, rows, left, block, is_gini=False, n_targets=1)
         else:
             scan_any_classes(scorer, rows, left, block)
+    elif scorer.n_targets > 1:
+        scan_joint_block(scorer, rows, left, block)
     elif weights != NULL:
         scan_one_channel(scorer, rows, left, block, weights, scorer.layout == ONE_QUANTITY)
     elif scorer.layout == ONE_QUANTITY:
@@ -319,10 +369,10 @@ cdef void scan_rows(
     cdef double* running = scratch + width
     # Noise moves a class's running excess by about √n over n rows, so a block of √n loosens the bound that much.
     cdef Py_ssize_t size = max(<Py_ssize_t>sqrt(last - first), MIN_BLOCK_ROWS, 2 * width)
-    cdef bint has_bound = scorer.layout != ONE_QUANTITY and last - first > size
+    cdef bint has_bound = last - first > size and scorer.criterion.for_classes
     cdef bint may_look_ahead = last - first > LOOK_AHEAD_ROWS and not cut.takes_first
     cdef uint64_t low, high
-    cdef Block block = Block(first, first, 0, False, -1, cut.takes_first, 0, 0, 0, 0)
+    cdef Block block = Block(first, first, 0, False, -1, cut.takes_first, 0, 0, 0, 0, scratch + 2 * width)
     while block.last < last - 1 and block.next_cut < last - 1 and cut.to_beat < INFINITY:
         if may_look_ahead and cut.found:  # gains that are rising would otherwise be followed row by row
             cut.to_beat = max(cut.to_beat, look_ahead(scorer, rows, block.last, last, size, left, scratch + 2 * width))
@@ -382,7 +432,7 @@ cdef void scan_bins(
     cdef Py_ssize_t index, first, last = 0, width = scorer.width
     cdef double* sums = scratch
     cdef double* running = scratch + width
-    cdef bint has_bound = bins.n_known > 2 * BLOCK_BINS and scorer.layout != ONE_QUANTITY
+    cdef bint has_bound = bins.n_known > 2 * BLOCK_BINS and scorer.criterion.for_classes
     while last < bins.n_known - 1:
         first, last = last, min(last + BLOCK_BINS, bins.n_known - 1)
         if has_bound:

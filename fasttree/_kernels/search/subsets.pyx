@@ -5,7 +5,7 @@ from libc.string cimport memcpy, memset
 
 from ..core.cells cimport number_key
 from ..criteria.scorer cimport (
-    CHANNELS, MANY_CLASSES, WEIGHT, add_sums, clear_sums, gain_of, is_allowed, subtract_sums
+    CHANNELS, ONE_QUANTITY, TWO_CLASSES, WEIGHT, add_sums, clear_sums, gain_of, is_allowed, subtract_sums
 )
 from ..core.memory cimport reserve
 from ..sort.presort cimport KeyedItem, sort_keyed
@@ -101,9 +101,24 @@ cdef void try_single_moves(SubsetSearch* search) noexcept nogil:
                 toggle(search, index, search.sides[index])
 
 
-cdef void try_heaviest_classes(SubsetSearch* search, double* weights) noexcept nogil:
+cdef void weigh_by_spread(const SubsetSearch* search, double* weights) noexcept nogil:
+    """Give each channel its squares between the categories."""
+    cdef const double* total = search.scorer.total
+    cdef const double* sums
+    cdef Py_ssize_t index, channel, width = search.scorer.width
+    clear_sums(weights, width)
+    for index in range(search.n_bins):
+        sums = search.bins + index * width
+        for channel in range(CHANNELS, width):
+            weights[channel] += (sums[channel] - total[channel] * (sums[WEIGHT] / total[WEIGHT])) ** 2 / sums[WEIGHT]
+
+
+cdef void try_heaviest_channels(SubsetSearch* search, double* weights) noexcept nogil:
     cdef Py_ssize_t channel, heaviest, width = search.scorer.width
-    memcpy(weights, search.scorer.total, width * sizeof(double))
+    if search.scorer.n_targets > 1:  # their totals do not compare
+        weigh_by_spread(search, weights)
+    else:
+        memcpy(weights, search.scorer.total, width * sizeof(double))
     for _ in range(min(width - CHANNELS, MAX_ORDERINGS)):
         heaviest = CHANNELS
         for channel in range(CHANNELS, width):
@@ -120,22 +135,23 @@ cdef double best_subset(
 
     With two classes or a number as the target, the best subset is a prefix of the categories ordered by
     their mean, unless a limit on leaves forbids that one. Otherwise all subsets are tried while there are
-    few; beyond that, the orders by the heaviest classes, and then single moves.
+    few; beyond that, the orders by the heaviest classes or the most varied targets, and then single moves.
     """
     cdef Py_ssize_t width = scorer.width
     cdef double* sums = <double*>reserve(scratch, 2 * width * sizeof(double) + n_bins * sizeof(KeyedItem))
     cdef SubsetSearch search = SubsetSearch(
         scorer, bins, n_bins, sides, -INFINITY, -INFINITY, sums, <KeyedItem*>(sums + 2 * width)
     )
+    cdef bint has_one_order = scorer.layout == TWO_CLASSES or scorer.layout == ONE_QUANTITY
     memset(sides, 0, n_bins)
-    if scorer.layout != MANY_CLASSES:
+    if has_one_order:
         try_prefixes(&search, width - 1)
         if not search.refused_gain > search.gain:
             return search.gain
     if n_bins <= MAX_EXHAUSTIVE:
         try_all_subsets(&search)
         return search.gain
-    if scorer.layout == MANY_CLASSES:
-        try_heaviest_classes(&search, sums + width)
+    if not has_one_order:
+        try_heaviest_channels(&search, sums + width)
     try_single_moves(&search)
     return search.gain
