@@ -42,16 +42,16 @@ def check_classes(n_classes: int, schema: Schema) -> None:
             )
 
 
-def check_quantities(values: np.ndarray, low: float, high: float) -> None:
+def check_quantities(values: np.ndarray, low: float, high: float, label: str = "y") -> None:
     """Check a regression target, whose extremes are `low` and `high`."""
     if max(-low, high) > LARGEST:
         row = first_true(by_part(np.equal, values, high if high > -low else low))
         raise ValueError(
-            f"y is {cell_at(values, row)} in row {row}, and must lie within ±{LARGEST:g}, so no infinity. "
+            f"{label} is {cell_at(values, row)} in row {row}, and must lie within ±{LARGEST:g}, so no infinity. "
             "Rescale y, or leave the row out."
         )
     if 0 < high - low <= SMALLEST:
-        raise ValueError(f"y varies by only {high - low:g}, and the limit is {SMALLEST:g}. Scale it up.")
+        raise ValueError(f"{label} varies by only {high - low:g}, and the limit is {SMALLEST:g}. Scale it up.")
 
 
 def check_total_weight(total: float) -> None:

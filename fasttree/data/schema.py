@@ -113,6 +113,34 @@ class Target:
     values: np.ndarray  # contiguous: int32 indices into the classes, or finite float64
     n_classes: int  # 0 for regression
     weights: np.ndarray | None = None  # contiguous float64, class weights included; 0 leaves the row out
+    # For several targets, each one's number of classes. Then `values` is [row, target], and `n_classes` the sum.
+    classes_by_target: tuple[int, ...] = ()
+
+    @property
+    def n_targets(self) -> int:
+        return len(self.classes_by_target) or 1
+
+    def by_target(self) -> list[Target]:
+        """Each of the targets alone."""
+        if not self.classes_by_target:
+            return [self]
+        return [
+            Target(np.ascontiguousarray(values), n_classes, self.weights)
+            for values, n_classes in zip(self.values.T, self.classes_by_target, strict=True)
+        ]
+
+    def joint_values(self) -> np.ndarray:
+        """The values, with the classes of several targets numbered end to end."""
+        if not (self.classes_by_target and self.n_classes):
+            return self.values
+        return self.values + np.cumsum([0, *self.classes_by_target[:-1]], dtype=np.int32)
+
+    def as_one(self) -> Target:
+        """For choosing which rows to hold out: several targets as one quantity, equal where they all are."""
+        if not self.classes_by_target:
+            return self
+        factors = np.random.default_rng(0).uniform(1, 2, self.n_targets)
+        return Target((self.values * factors).sum(axis=1), 0, self.weights)
 
 
 class Sampled(Protocol):

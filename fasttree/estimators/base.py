@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,7 +17,7 @@ from fasttree.data.limits import MAX_ROWS
 from fasttree.data.memory.columns import as_columns, conform
 from fasttree.data.memory.links import read_groups, read_times
 from fasttree.data.memory.sources import is_lazy
-from fasttree.data.memory.target import one_column, read_weights
+from fasttree.data.memory.target import GivenColumn, read_weights, target_columns
 from fasttree.data.schema import Columns, Schema, Target
 from fasttree.data.threads import count_threads
 from fasttree.estimators import parameters
@@ -32,7 +32,7 @@ from fasttree.learning import learn
 from fasttree.learning.algorithm import Algorithm
 from fasttree.learning.limits import Limits
 from fasttree.learning.settings import Learned, Pruning, Settings
-from fasttree.model.meaning import Meaning
+from fasttree.model.meaning import Meaning, TargetMeaning
 from fasttree.model.model import TreeModel
 from fasttree.model.voting import VotingModel
 from fasttree.pruning.cost_complexity import pruning_path
@@ -55,6 +55,13 @@ class Task(NamedTuple):
     costs: np.ndarray | None = None
     positive: int | None = None
     threshold: float | None = None
+    targets: tuple[TargetMeaning, ...] = ()  # if there are several
+    factors_by_target: Sequence[np.ndarray] = ()  # then from class_weight
+
+
+def joint_target(targets: Sequence[Target], weights: np.ndarray | None) -> Target:
+    sizes = tuple(each.n_classes for each in targets)
+    return Target(np.column_stack([each.values for each in targets]), sum(sizes), weights, sizes)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -128,7 +135,7 @@ class TreeEstimator(FittedTree):
         if is_lazy(X):
             from fasttree.distributed.frames import fit_frame
 
-            check_for_cluster(self)
+            check_for_cluster(self, len(y.columns) if is_lazy(y) else _count_targets(y))
             learned, settings, n_rows = fit_frame(
                 X, self.categorical_features, vectors, self._needs_whole_target(), job
             )
@@ -162,7 +169,8 @@ class TreeEstimator(FittedTree):
         Returns
         -------
         ndarray
-            Labels in the type of `y`, or values. For a Dask DataFrame, a lazy Series.
+            Labels in the type of `y`, or values; of several targets, a column for each.
+            For a Dask DataFrame, a lazy Series or DataFrame.
 
         Examples
         --------
@@ -171,7 +179,7 @@ class TreeEstimator(FittedTree):
         array(['yes'], dtype=object)
         """
         if is_lazy(X):
-            return self._lazily(self.predict, X)
+            return self._lazily(self.predict, X, np.array(self._model.target_names) if self._model.targets else None)
         columns = self._rows_to_answer(X)
         return self._predictor.predict(columns, self.n_jobs)
 
@@ -278,8 +286,17 @@ class TreeEstimator(FittedTree):
     def _read_task(self, y: VectorLike, weights: np.ndarray | None, schema: Schema, n_threads: int) -> Task:
         raise NotImplementedError
 
-    def _read_validation_target(self, y_val: VectorLike, task: Task) -> Target:
+    def _read_joint_task(
+        self, y: list[GivenColumn], weights: np.ndarray | None, schema: Schema, n_threads: int
+    ) -> Task:
         raise NotImplementedError
+
+    def _read_validation_target(self, y_val: list[GivenColumn], task: Task) -> Target:
+        raise NotImplementedError
+
+    def _needs_one_target(self) -> str | None:
+        """What, if anything, keeps this estimator from fitting several targets at once."""
+        return type(self).__name__
 
     def _pruning(self) -> str | None:
         """The pruning method, with "auto" resolved into the algorithm's own."""
@@ -308,10 +325,18 @@ class TreeEstimator(FittedTree):
         """What was learned, from which settings, and from how many rows."""
         columns = table.columns if isinstance(table, Table) else table
         schema, n_rows = columns.schema, columns.n_rows
-        values, target_name = one_column(vectors.y, n_rows)
-        warn_of_column_vector(vectors.y)
-        weights = read_weights(vectors.sample_weight, n_rows, n_threads)
-        task = self._read_task(values, weights, schema, n_threads)
+        y, weights = target_columns(vectors.y, n_rows), read_weights(vectors.sample_weight, n_rows, n_threads)
+        if len(y) == 1:
+            warn_of_column_vector(vectors.y)
+            task, target_name = self._read_task(y[0].cells, weights, schema, n_threads), y[0].name
+        elif refused := self._needs_one_target():
+            raise ValueError(
+                f"{refused} is for one target, and there are {len(y):,}. "
+                "Fit a tree for each, or fit them together by CART without it."
+            )
+        else:
+            task, target_name = self._read_joint_task(y, weights, schema, n_threads), None
+            weights = task.target.weights  # no score can leave out the class weights of several targets
         validation = self._read_validation(*validation_rows, schema, task)
         groups = read_groups(vectors.groups, n_rows, for_splitter=self._has_given_folds())
         links = RowLinks(groups, read_times(vectors.times, n_rows))
@@ -346,14 +371,16 @@ class TreeEstimator(FittedTree):
 
     def _predict_beside(
         self, X: TableOrPrepared, y: VectorLike, weights: WeightsLike | None
-    ) -> tuple[np.ndarray, VectorLike, WeightsLike | None]:
-        """The predictions, `y` and `weights`, none of them lazy."""
-        if not is_lazy(X):
-            return self.predict(X), y, weights
-        from fasttree.distributed.frames import beside
+    ) -> tuple[np.ndarray, list[GivenColumn], np.ndarray | None]:
+        """Each target's predictions and column of `y`, and the `weights`, none of them lazy."""
+        predicted: Any = self.predict(X)
+        if is_lazy(X):
+            from fasttree.distributed.frames import beside
 
-        predicted, y, weights = beside(self.predict(X), y, weights)
-        return np.asarray(predicted), y, weights
+            predicted, y, weights = beside(predicted, y, weights)
+        n_rows = len(predicted)
+        truths = target_columns(y, n_rows, "y", _names_of(self._model.targets))
+        return np.asarray(predicted).reshape(n_rows, -1).T, truths, read_weights(weights, n_rows)
 
     def _read_table(self, X: TableOrPrepared, n_threads: int) -> Columns | Table:
         if not isinstance(X, Table):
@@ -377,7 +404,8 @@ class TreeEstimator(FittedTree):
                 "'reduced-error' or 'early-stop'."
             )
         columns = conform(X_val.columns if isinstance(X_val, Table) else X_val, schema)
-        return columns, self._read_validation_target(one_column(y_val, columns.n_rows, "y_val")[0], task)
+        truths = target_columns(y_val, columns.n_rows, "y_val", _names_of(task.targets))
+        return columns, self._read_validation_target(truths, task)
 
     def _fold_settings(self) -> dict[str, Any]:
         return {}
@@ -403,6 +431,7 @@ class TreeEstimator(FittedTree):
             class_factors=task.class_factors,
             positive=task.positive,
             threshold=task.threshold,
+            targets=task.targets,
         )
         limits = Limits(
             max_depth=self.max_depth and min(int(self.max_depth), MAX_ROWS),
@@ -423,7 +452,19 @@ class TreeEstimator(FittedTree):
         return Settings(meaning=meaning, limits=limits, pruning=pruning, column_seed=column_seed)
 
 
-def check_for_cluster(estimator: TreeEstimator) -> None:
+def _names_of(targets: Sequence[TargetMeaning]) -> list[str | None]:
+    return [each.target_name for each in targets] or [None]
+
+
+def _count_targets(y: VectorLike) -> int:
+    return 1 if getattr(y, "ndim", 2) == 1 else len(target_columns(y, None))
+
+
+def check_for_cluster(estimator: TreeEstimator, n_targets: int = 1) -> None:
+    if n_targets > 1:
+        raise ValueError(
+            "Several targets at once cannot be fitted on a cluster. Fit a tree for each, or fit on one machine."
+        )
     if refused := estimator._needs_one_machine():
         raise ValueError(
             f"{refused} cannot be fitted on a cluster. Leave that option out, or fit on one machine."

@@ -72,6 +72,22 @@ class CART(TreeEstimator):
     def _needs_one_machine(self) -> str | None:
         return "oblique=True" if self.oblique else None
 
+    def _needs_one_target(self) -> str | None:
+        refused = {
+            "oblique=True": self.oblique,
+            "monotonic_cst": self.monotonic_cst is not None,
+            "prune='error'": self.prune == "error",
+            **{name: getattr(self, name, None) is not None for name in ("costs", "positive", "threshold")},
+        }
+        return next(filter(refused.get, refused), None)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        if tags.classifier_tags is not None:
+            tags.classifier_tags.multi_label = True
+        return tags
+
     def _penalises_categories(self) -> bool:
         return (
             self.prune in CROSS_VALIDATED if self.category_penalty == "auto" else bool(self.category_penalty)
@@ -144,7 +160,8 @@ class CARTRegressor(CART, TreeRegressor):
 
     def _algorithm(self, schema: Schema, target: Target) -> CARTAlgorithm:
         if self.criterion == "poisson":
-            check_counts(target.values, target.weights)
+            for place, each in enumerate(target.by_target()):
+                check_counts(each.values, each.weights, f"y[:, {place}]" if target.n_targets > 1 else "y")
         return super()._algorithm(schema, target)
 
     def __sklearn_tags__(self) -> Tags:

@@ -52,8 +52,9 @@ n_jobs : int or None
     container's CPU quota and `OMP_NUM_THREADS`. The result does not depend on it.
 verbose : int
     Show a progress bar on standard error.
-class_weight : dict, "balanced" or None
-    `{class: weight}`, or "balanced" to give each class the same total weight.
+class_weight : dict, list of dict, "balanced" or None
+    `{class: weight}`, or "balanced" to give each class the same total weight. Several
+    targets take a list of dictionaries, and a row's weights are multiplied.
 costs : dict or None
     `{(true, predicted): cost}`. Other mistakes cost 1. Costs decide labels and pruning.
 cv_score : {"auto", "brier", "log_loss", "error"}
@@ -115,8 +116,9 @@ global_pruning : bool
 X : table
     An array, a list of rows or of dictionaries, a dictionary of columns, a sparse matrix,
     a pandas, Polars, Arrow or DuckDB table, or the result of `prepare`.
-y : vector
-    Each row's class or, for `CARTRegressor`, its value.
+y : vector or table
+    Each row's class or, for `CARTRegressor`, its value. Both CARTs also take a table, with
+    a column for each of several targets.
 sample_weight : vector or None
     How much each row counts. A weight of 3 is the row written three times, and 0 leaves
     the row out.

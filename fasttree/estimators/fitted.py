@@ -77,7 +77,14 @@ class FittedTree(Estimator):
 
     @target_name_.setter
     def target_name_(self, name: str | None) -> None:
+        if self._model.targets:
+            raise ValueError("This model has several targets. They are named by the columns of y.")
         self._adopt(replace(self._model, target_name=None if name is None else str(name)))
+
+    @property
+    def target_names_(self) -> list[str | None]:
+        """The name of each target, or None for one that had none."""
+        return [each.target_name for each in self._model.targets or [self._model]]
 
     @property
     def n_features_in_(self) -> int:
@@ -165,6 +172,27 @@ class FittedTree(Estimator):
         return smaller
 
     @documented
+    def by_target(self: Self) -> list[Self]:
+        """A fitted copy for each target, which has the same splits and answers for that target alone.
+
+        Examples
+        --------
+        $table
+        >>> both = fasttree.CARTClassifier().fit(X, {"left": y, "late": [0, 0, 1, 1, 1, 1]})
+        >>> both.by_target()[1].predict(X)
+        array([0, 0, 1, 1, 1, 1])
+        """
+        return list(map(self._for_target, range(len(self._model.targets)))) or [copy.copy(self)]
+
+    def _for_target(self: Self, place: int) -> Self:
+        alone = object.__new__(type(self))  # a copy would check every target's answers again
+        vars(alone).update(vars(self))
+        alone._adopt(self._model.trees[0].by_target[place])
+        scores = self.scores_["targets"][place] if hasattr(self, "scores_") else None
+        alone._keep_findings(ccp_alpha_=None, cv_results_=None, scores_=scores)
+        return alone
+
+    @documented
     def to_text(self, max_depth: int | None = None) -> str:
         """The tree as indented lines.
 
@@ -211,7 +239,7 @@ class FittedTree(Estimator):
     def to_sql(
         self, dialect: str = "sqlite", output: str = "prediction", positive: Label | None = None
     ) -> str:
-        """The model as one SQL expression.
+        """The model as one SQL expression. For several targets, a list of named ones, to follow SELECT.
 
         Parameters
         ----------
@@ -238,6 +266,8 @@ class FittedTree(Estimator):
             raise ValueError(
                 'positive names the class of output="probability". Pass that too, or leave it out.'
             )
+        if positive is not None and model.targets:
+            raise ValueError("positive is for one target, and this model has several. Use one of by_target().")
         blanks = getattr(self, "missing_values_", None)
         return to_sql(model, dialect, output, find_positive(positive, model.classes), blanks)
 
@@ -408,7 +438,7 @@ class FittedTree(Estimator):
         if model.positive is None and model.classes is not None and len(model.classes) == 2:
             model = replace(model, positive=rarer_class(model.without_class_weights(model.class_weights)))
         self.model_ = model
-        self.n_outputs_ = 1
+        self.n_outputs_ = len(model.targets) or 1
         self._predictor = predictor_for(model)
 
     def _keep_findings(self, **findings: object) -> None:

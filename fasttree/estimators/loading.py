@@ -52,7 +52,7 @@ def _decode_estimator(content: dict[str, Any]) -> PublicEstimator:
     estimator = _CLASSES[content["estimator"]](**parameters)
     estimator._check_parameters()
     model = decode_model(content["model"])
-    require((model.classes is not None) == (estimator._estimator_type == "classifier"), "the classes")
+    require(model.is_classifier == (estimator._estimator_type == "classifier"), "the classes")
     estimator._adopt(model)
     if "missing_values" in content:
         estimator.missing_values_ = tuple(content["missing_values"])
@@ -71,13 +71,14 @@ def _decode_estimator(content: dict[str, Any]) -> PublicEstimator:
     estimator._keep_findings(
         ccp_alpha_=None if alpha is None else float(decode_number(alpha)),
         cv_results_=results,
-        scores_=None if content["scores"] is None else _checked_scores(content["scores"]),
+        scores_=None if content["scores"] is None else _checked_scores(content["scores"], len(model.targets)),
         weight_name_=weight_name,
     )
     return estimator
 
 
-def _checked_scores(scores: Scores) -> Scores:
+def _checked_scores(scores: Scores, n_targets: int = 0) -> Scores:
+    require(len(list(map(_checked_scores, scores.get("targets", [])))) == n_targets, "the scores")
     require(
         scores["on"] in ("test", "cross-validation", "training") and type(scores["weighted"]) is bool,
         "the scores",

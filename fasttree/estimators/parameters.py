@@ -102,6 +102,10 @@ OPTIONS: dict[str, tuple[Option, ...]] = {
         NONE,
         one_of("balanced"),
         Option("a dictionary from classes to weights of at least 0", lambda value: _are_amounts(value)),
+        Option(
+            "for several targets a list of such dictionaries",
+            lambda value: isinstance(value, list | tuple) and len(value) > 1 and all(map(_are_amounts, value)),
+        ),
     ),
     "costs": (
         NONE,

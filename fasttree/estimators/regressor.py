@@ -7,11 +7,12 @@ from typing import ClassVar
 import numpy as np
 
 from fasttree.data.inputs import VectorLike, WeightsLike
-from fasttree.data.memory.target import one_column, read_quantities, read_weights
+from fasttree.data.memory.target import GivenColumn, read_quantities
 from fasttree.data.schema import Schema, Target
-from fasttree.estimators.base import Task, TreeEstimator
+from fasttree.estimators.base import Task, TreeEstimator, joint_target
 from fasttree.estimators.descriptions import documented
 from fasttree.estimators.fitted import TableOrPrepared
+from fasttree.model.meaning import TargetMeaning
 
 
 class TreeRegressor(TreeEstimator):
@@ -20,6 +21,8 @@ class TreeRegressor(TreeEstimator):
     @documented
     def score(self, X: TableOrPrepared, y: VectorLike, sample_weight: WeightsLike | None = None) -> float:
         """R²: the share of the variance of `y` that the predictions explain.
+
+        For several targets, it is the mean of theirs.
 
         Parameters
         ----------
@@ -39,13 +42,9 @@ class TreeRegressor(TreeEstimator):
         >>> round(fasttree.CARTRegressor(max_depth=1).fit(X, spent).score(X, spent), 3)
         0.993
         """
-        predicted, y, sample_weight = self._predict_beside(X, y, sample_weight)
-        values = read_quantities(one_column(y, len(predicted))[0])
-        weights = read_weights(sample_weight, len(values))
-        error = np.average((values - predicted) ** 2, weights=weights)
-        centred = values - values[0]  # so that a constant has no variance, even after rounding
-        variance = np.average((centred - np.average(centred, weights=weights)) ** 2, weights=weights)
-        return float(1 - error / variance) if variance else float(error == 0)
+        predicted, truths, weights = self._predict_beside(X, y, sample_weight)
+        values = [read_quantities(each.cells, each.label) for each in truths]
+        return float(np.mean([_r_squared(*pair, weights) for pair in zip(predicted, values, strict=True)]))
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -58,5 +57,22 @@ class TreeRegressor(TreeEstimator):
     def _read_task(self, y: VectorLike, weights: np.ndarray | None, schema: Schema, n_threads: int) -> Task:
         return Task(Target(read_quantities(y, n_threads=n_threads), 0, weights))
 
-    def _read_validation_target(self, y_val: VectorLike, task: Task) -> Target:
-        return Target(read_quantities(y_val, "y_val"), 0)
+    def _read_joint_task(
+        self, y: list[GivenColumn], weights: np.ndarray | None, schema: Schema, n_threads: int
+    ) -> Task:
+        return Task(_read_target(y, weights, n_threads), targets=tuple(TargetMeaning(each.name) for each in y))
+
+    def _read_validation_target(self, y_val: list[GivenColumn], task: Task) -> Target:
+        return _read_target(y_val, None, 1)
+
+
+def _read_target(y: list[GivenColumn], weights: np.ndarray | None, n_threads: int) -> Target:
+    targets = [Target(read_quantities(each.cells, each.label, n_threads), 0, weights) for each in y]
+    return joint_target(targets, weights) if len(y) > 1 else targets[0]
+
+
+def _r_squared(predicted: np.ndarray, values: np.ndarray, weights: np.ndarray | None) -> float:
+    error = np.average((values - predicted) ** 2, weights=weights)
+    centred = values - values[0]  # so that a constant has no variance, even after rounding
+    variance = np.average((centred - np.average(centred, weights=weights)) ** 2, weights=weights)
+    return float(1 - error / variance) if variance else float(error == 0)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -66,10 +66,10 @@ class Answers:
             self._labels = model.labels.tolist()
             self._weights, self.of_answer, self.of_positive = _class_shares(model)
 
-    def prediction(self, node: int) -> Scalar:
+    def prediction(self, node: int) -> Any:
         return self._classes[self._labels[node]] if self._classes else float(self.tree.value[node])
 
-    def confidence(self, node: int) -> float | None:
+    def confidence(self, node: int) -> Any:
         """The probability of the class that the node answers with."""
         return self.of_answer.probability[node] if self._classes else None
 
@@ -82,7 +82,7 @@ class Answers:
             return None
         return self.of_positive.observed[node] / self.of_positive.observed[0]
 
-    def spread(self, node: int) -> float | None:
+    def spread(self, node: int) -> Any:
         """How far a quantity lies from the node's answer: see `_SPREAD_NAMES`, or its standard deviation."""
         if self._classes:
             return None
@@ -92,7 +92,7 @@ class Answers:
     def answer(self, node: int) -> str:
         return self.word_prediction(self.prediction(node))
 
-    def word_prediction(self, prediction: Scalar) -> str:
+    def word_prediction(self, prediction: Any) -> str:
         if self.model.classes is None:
             return word_value(float(format(prediction, f".{self._digits}g")))
         return word_value(prediction)
@@ -124,9 +124,7 @@ class Answers:
     def evidence_lines(self, node: int, with_lift: bool) -> list[str]:
         """The rows and their share in the answer, or their spread; the positive rate; the probability."""
         if not self._classes:
-            name = _SPREAD_NAMES.get(self.model.criterion, "sd")
-            spread = f", {name} {word_number(self.spread(node) or 0, 3)}" if self._n_rows[node] > 1 else ""
-            return [self.rows(node) + spread]
+            return [self.rows(node) + (f", {self.certainty(node)}" if self._n_rows[node] > 1 else "")]
         shares, word = self.of_answer, word_share
         by_weight = " by weight" * (not math.isclose(self._weights[node], self._n_rows[node]))
         lines = [f"{self.rows(node)}, {word(shares.observed[node])}{by_weight}"]
@@ -138,6 +136,12 @@ class Answers:
         if (probability := word(shares.probability[node])) != word(shares.observed[node]):
             lines.append(f"{'smoothed' if self.model.class_factors is None else 'weighted'} {probability}")
         return lines
+
+    def certainty(self, node: int) -> str:
+        """In brief: a quantity's spread, or the probability of a class."""
+        if self._classes:
+            return word_share(self.confidence(node))
+        return f"{_SPREAD_NAMES.get(self.model.criterion, 'sd')} {word_number(self.spread(node), 3)}"
 
     def folded(self, node: int) -> str:
         return f"{word_count(int(self.n_leaves[node]), 'leaf', 'leaves')} folded"
@@ -153,6 +157,37 @@ class Answers:
         largest, smallest = float(self.tree.value.max()), float(self.tree.value.min())
         size, spread = max(abs(largest), abs(smallest)), largest - smallest
         return 6 + int(math.log10(size / spread)) if 0 < spread < size else 6
+
+
+class JointAnswers(Answers):
+    """For several targets. A prediction, a confidence or a spread is a tuple of each one's."""
+
+    def __init__(self, model: TreeModel) -> None:
+        super().__init__(model)
+        self.by_target = list(map(Answers, model.by_target))
+        self._named = list(zip(map(word_value, model.target_names), self.by_target, strict=True))
+
+    def prediction(self, node: int) -> tuple[Scalar, ...]:
+        return tuple(each.prediction(node) for each in self.by_target)
+
+    def confidence(self, node: int) -> tuple[float, ...] | None:
+        return tuple(each.confidence(node) for each in self.by_target) if self.tree.n_classes else None
+
+    def spread(self, node: int) -> tuple[float, ...] | None:
+        return None if self.tree.n_classes else tuple(each.spread(node) for each in self.by_target)
+
+    def word_prediction(self, prediction: tuple[Scalar, ...]) -> str:
+        pairs = zip(self._named, prediction, strict=True)
+        return ", ".join(f"{name} = {each.word_prediction(answer)}" for (name, each), answer in pairs)
+
+    def evidence_lines(self, node: int, with_lift: bool) -> list[str]:
+        if self._n_rows[node] == 1 and not self.tree.smoothing:
+            return [self.rows(node)]
+        return [self.rows(node), *(f"{name} {each.certainty(node)}" for name, each in self._named)]
+
+
+def answers_of(model: TreeModel) -> Answers:
+    return JointAnswers(model) if model.targets else Answers(model)
 
 
 def _class_shares(model: TreeModel) -> tuple[list[float], Shares, Shares]:

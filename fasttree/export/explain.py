@@ -9,7 +9,7 @@ import numpy as np
 from fasttree._kernels.core.cells import Cells
 from fasttree._kernels.predict.traverse import SplitTests
 from fasttree.data.schema import BLANK_CODE, BLANK_INTEGER, UNSEEN_CODE, Columns, Kind
-from fasttree.export.answers import Answers, word_class
+from fasttree.export.answers import answers_of, word_class
 from fasttree.export.conditions import branch_conditions, split_conditions, split_terms
 from fasttree.export.text import indent
 from fasttree.export.thresholds import plain_time
@@ -23,7 +23,7 @@ def explain(model: TreeModel, columns: Columns) -> str:
     """A line for each test on the row's path, or on each of its paths if a blank divides it."""
     if columns.n_rows != 1:
         raise ValueError(f"explain takes one row, but was given {columns.n_rows:,}. Pass them one at a time.")
-    tree, answers, predictor = model.tree, Answers(model), Predictor(model)
+    tree, answers, predictor = model.tree, answers_of(model), Predictor(model)
     paths, cells = predictor.paths(columns), cells_of(columns)
     shares = dict(zip(paths.nodes.tolist(), paths.shares.tolist(), strict=True))
     lines = []
@@ -60,7 +60,8 @@ def explain(model: TreeModel, columns: Columns) -> str:
         probability = predictor.probabilities(columns)[0, model.positive]
         positive = word_class(model, model.positive)
         lines.append(f"probability of {positive}: {probability:.6g}, against the threshold {model.threshold}")
-    return "\n".join([*lines, f"prediction: {answers.word_prediction(plain(predictor.predict(columns)[0]))}"])
+    found = tuple(plain(Predictor(each).predict(columns)[0]) for each in model.by_target)
+    return "\n".join([*lines, f"prediction: {answers.word_prediction(found if model.targets else found[0])}"])
 
 
 class _Reading:

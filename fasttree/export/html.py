@@ -13,7 +13,7 @@ from string import Template
 import numpy as np
 
 from fasttree._kernels.core.tree_passes import subtree_sums
-from fasttree.export.answers import Answers, word_class
+from fasttree.export.answers import Answers, answers_of, word_class
 from fasttree.export.conditions import blank_notes, branch_conditions
 from fasttree.export.pictures.outline import Palette, class_colours, pale_colour
 from fasttree.export.pictures.picture import to_svg
@@ -47,7 +47,7 @@ def to_html(
         facts, notes, pruning = [word_size(model)], voting_notes(model), ""
         rules, nodes = _votes_table(model), _member_records(model)
     else:
-        answers = Answers(model.trees[0])
+        answers = answers_of(model.trees[0])
         facts, notes = (
             [word_size(model), f"depth {model.depth:,}", answers.rows(0)],
             blank_notes(answers.model),
@@ -55,9 +55,10 @@ def to_html(
         rules, nodes = _rules_table(answers), _node_records(answers, Palette(answers))
         pruning = "" if cv_results is None else _pruning_section(cv_results, model.size)
     title = word_members(model).capitalize()
+    names = ", ".join(map(word_value, filter(None, model.target_names or [model.target_name])))
     return _part(
         "page",
-        title=escape(title + ("" if model.target_name is None else f" for {word_value(model.target_name)}")),
+        title=escape(title + (names and f" for {names}")),
         facts=escape(" · ".join(facts)),
         scores="" if scores is None else _scores_section(model, scores),
         picture=to_svg(model),

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
+from typing import Any
+
 import numpy as np
 
 from fasttree.data.schema import Kind
-from fasttree.export.answers import Answers, threshold_notes
+from fasttree.export.answers import Answers, answers_of, threshold_notes
 from fasttree.export.conditions import Condition, blank_notes, branch_conditions
 from fasttree.export.values import Scalar, word_value
 from fasttree.model.model import TreeModel
@@ -23,6 +25,8 @@ Path = dict[str | tuple[tuple[float, str], ...] | None, Condition]
 @dataclass(frozen=True, slots=True)
 class Rule:
     """If a row meets all the conditions, the prediction is its answer.
+
+    For several targets, `prediction`, `confidence` and `spread` are tuples.
 
     Attributes
     ----------
@@ -55,14 +59,14 @@ class Rule:
     """
 
     conditions: tuple[Condition, ...]
-    prediction: Scalar
+    prediction: Scalar | Any
     support: float
-    confidence: float | None
+    confidence: float | Any | None
     node: int
     outcome: str = field(repr=False)
     positive_rate: float | None = None
     lift: float | None = None
-    spread: float | None = None
+    spread: float | Any | None = None
 
     @property
     def premise(self) -> str:
@@ -118,6 +122,8 @@ class Rules(list[Rule]):
         >>> [rule.lift for rule in model.to_rules().by_lift()]
         [3.0, 0.0]
         """
+        if any(isinstance(rule.prediction, tuple) for rule in self):
+            raise ValueError("Lift is for one target, and these rules answer for several.")
         if any(rule.positive_rate is None for rule in self):
             raise ValueError("Lift needs a positive class. Name one with --positive (positive= in Python).")
         return Rules(sorted(self, key=lambda rule: -(rule.positive_rate or 0)), self.fallbacks, self.notes)
@@ -148,7 +154,7 @@ class Rules(list[Rule]):
 
 def to_rules(model: TreeModel, wanted: np.ndarray | None = None) -> Rules:
     """The rules of the leaves from left to right; given the mask `wanted`, only those below wanted nodes."""
-    tree, answers = model.tree, Answers(model)
+    tree, answers = model.tree, answers_of(model)
     rules, fallbacks = [], []
     pending: list[tuple[int, Path]] = [(0, {})]
     while pending:

@@ -39,6 +39,8 @@ def word_measure(measure: str, value: float | None) -> str:
 
 def score_table(meaning: Meaning, scores: Scores, leave_out: tuple[str, ...] = ()) -> list[list[str]]:
     """Headings, and a row for each measure: its name, the model's score, and a constant answer's."""
+    if "targets" in scores:
+        return _joint_score_table(meaning, scores)
     positive = ""
     if meaning.classes is not None and meaning.positive is not None:
         positive = word_value(plain(meaning.classes[meaning.positive]))
@@ -52,4 +54,20 @@ def score_table(meaning: Meaning, scores: Scores, leave_out: tuple[str, ...] = (
         ]
         for measure, name in _NAMES.items()
         if measure in scores["measures"] and measure not in leave_out
+    ]
+
+
+def _joint_score_table(meaning: Meaning, scores: Scores) -> list[list[str]]:
+    """A row for each target, and a column for each measure that they all have."""
+    measures = [measure for measure in _NAMES if measure in scores["measures"]]
+    named = zip(map(word_value, meaning.target_names), scores["targets"], strict=True)
+    headings = [_NAMES[measure] for measure in measures]
+    return [["Weighted" * scores["weighted"], headings[0], "One leaf", *headings[1:]]] + [
+        [
+            name,
+            word_measure(measures[0], own["measures"][measures[0]]),
+            word_measure(measures[0], own["baselines"][measures[0]]),
+            *(word_measure(measure, own["measures"][measure]) for measure in measures[1:]),
+        ]
+        for name, own in [*named, ("Mean", scores)]
     ]

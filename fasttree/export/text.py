@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from numbers import Integral
 
-from fasttree.export.answers import Answers, threshold_notes
+from fasttree.export.answers import answers_of, threshold_notes
 from fasttree.export.conditions import blank_notes, threshold_words
 from fasttree.export.rules import Path, complete_conditions, extend_path
 from fasttree.model.model import TreeModel
@@ -17,7 +17,7 @@ def to_text(model: TreeModel, max_depth: int | None = None) -> str:
     """A line for each branch. With `max_depth`, deeper nodes are folded and long lists cut short."""
     if max_depth is not None and not (isinstance(max_depth, Integral) and max_depth >= 0):
         raise ValueError(f"max_depth must be None or a whole number of at least 0, not {max_depth!r}.")
-    tree, answers = model.tree, Answers(model)
+    tree, answers = model.tree, answers_of(model)
     n_open = tree.n_nodes if max_depth is None else int(tree.depth.searchsorted(min(max_depth, tree.n_nodes)))
     words = threshold_words(model, n_open)
     words[0] = "all rows"

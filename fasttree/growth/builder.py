@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from fasttree._kernels.growth.frontier import CLASS_RANGE, NODE, Frontier
@@ -23,6 +25,8 @@ class TreeBuilder:
         self._leaf_classes: list[bytes] = []
         self._splits: list[Candidates] = []
         self._level_starts: list[int] = []
+        self._answers: list[np.ndarray] = []  # these two are only for several targets
+        self._impurities: list[np.ndarray] = []
 
     def add_level(self, frontier: Frontier, splits: Candidates) -> None:
         self._nodes.append(frontier.nodes.tobytes())
@@ -30,6 +34,9 @@ class TreeBuilder:
         self._splits.append(splits)
         self._level_starts.append(self._n_nodes)
         self._n_nodes += frontier.n_nodes
+        if frontier.impurities is not None:
+            self._impurities.append(frontier.impurities)
+            self._answers.append(np.empty(0) if frontier.answers is None else frontier.answers)
 
     def finish(self, last: Frontier) -> Tree:
         """The tree, of which the nodes of `last` are the deepest leaves."""
@@ -46,7 +53,7 @@ class TreeBuilder:
 
         n_children, weight = by_node(splits.records["n_branches"], np.int32), nodes["weight"].copy()
         is_multiway = self._is_multiway and splits.records["n_categories"] > 0
-        return Tree(
+        tree = Tree(
             n_children=n_children,
             splits=stored_splits(splits, inner, len(nodes), self._schema),
             multiway=by_node(is_multiway, bool),
@@ -62,6 +69,14 @@ class TreeBuilder:
             class_start=starts_of(nodes["n_classes"] * (n_children == 0)),
             class_index=classes["class_index"].copy(),
             class_weight=classes["weight"].copy(),
+        )
+        if not self._impurities:
+            return tree
+        return replace(
+            tree,
+            impurity=tree.impurity / last.n_targets,
+            impurities=np.concatenate(self._impurities) / weight[:, None],
+            value=np.concatenate(self._answers),
         )
 
     def _blank_branches(self, splits: Candidates, weight: np.ndarray) -> np.ndarray | bool:

@@ -55,7 +55,7 @@ class LocalSource:
         return ThreadShards(table, root, n_threads, consumes=self.single_use)
 
     def grow_presorted(self, target: Target, recipe: Recipe, progress: Progress) -> Tree:
-        roots = [Frontier.root(recipe.split_options, target.values, target.n_classes, target.weights)]
+        roots = [Frontier.root(recipe.split_options, target.joint_values(), target.n_classes, target.weights)]
         extensions = [start(self, roots[0]) for start in recipe.extensions]
         with self.shards(roots[0]) as shards:
             # Popped, so that the root's rows are freed once the frontier has moved on.
@@ -76,13 +76,13 @@ class LocalSource:
         with Team(self.n_threads) as team:
             yield LocalRows(table, target, split_options, team, has_uneven_weights(target.weights))
 
-    def for_many_trees(self, n_trees: int) -> tuple[LocalSource, int]:
+    def for_many_trees(self, n_trees: int, may_use_bins: bool = True) -> tuple[LocalSource, int]:
         """A source on which several trees can grow at once, and how many should.
 
         Whole trees share the threads better than columns do, but each needs its own copy of the sorted rows.
         A large tree uses every thread itself, and a second one fills its pauses.
         """
-        if self.is_large:
+        if self.is_large and may_use_bins:
             return LocalSource(self.table.prepared(self.n_threads), self.n_threads), min(2, self.n_threads)
         table = self.table.sorted(self.n_threads)
         n_at_once = max(1, min(self.n_threads, n_trees, _COPIED_CELLS // (table.order.size + 1)))

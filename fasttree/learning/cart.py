@@ -42,7 +42,7 @@ class CARTAlgorithm(Algorithm):
             self.criterion,
             learns_blanks=self.missing == "learned",
             category_penalty=self.category_penalty,
-            min_gain=self.min_impurity_decrease * total_weight(target) if self.min_impurity_decrease else 0.0,
+            min_gain=_as_total(self.min_impurity_decrease, target),
             min_impurity=self._doomed_impurity(target, settings),
             **settings.limits.on_nodes(target),
         )
@@ -67,11 +67,15 @@ class CARTAlgorithm(Algorithm):
 
     def _doomed_impurity(self, target: Target, settings: Settings) -> float:
         """A subtree gains at most its root's impurity, so with less than a leaf costs it cannot survive."""
-        alpha = settings.pruning.ccp_alpha
-        return alpha * total_weight(target) if alpha and self.skips_doomed_nodes(settings) else 0.0
+        return _as_total(settings.pruning.ccp_alpha, target) if self.skips_doomed_nodes(settings) else 0.0
 
     def error_pruning(self) -> ErrorPruning:
         # Raising sends new rows through a subtree, and recounting changes its answers. Either could break
         # the order that monotonic_cst promises.
         is_monotonic = self.monotonic_cst is not None
         return ErrorPruning(raises_subtrees=not is_monotonic, recounts_nodes=not is_monotonic)
+
+
+def _as_total(impurity: float, target: Target) -> float:
+    """A mean impurity as the kernels count it: summed over the weight and over the targets."""
+    return impurity * total_weight(target) * target.n_targets if impurity else 0.0

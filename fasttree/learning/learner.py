@@ -55,10 +55,10 @@ def learn(
     if (
         validation is None
         and settings.pruning.draws_rows_at_random
-        and (not is_long(len(target.values)) or may_have_copies(source, target))
+        and (not is_long(len(target.values)) or may_have_copies(source, target.as_one()))
     ):
-        target = Target(fetched(target.values), target.n_classes, fetched(target.weights))
-        settings, n_copies = _with_copies_grouped(source, target, settings)
+        target = replace(target, values=fetched(target.values), weights=fetched(target.weights))
+        settings, n_copies = _with_copies_grouped(source, target.as_one(), settings)
     learned = algorithm.learn(source, target, settings, partial(_learn_tree, source, validation=validation))
     if settings.pruning.smoothing:
         learned = replace(learned, tree=learned.tree.smoothed(settings.pruning.smoothing))
@@ -102,14 +102,14 @@ def _prune_by_cross_validation(
 ) -> Learned:
     """On a large table, the first fold shows how weak a split the other trees need not look for."""
     pruning, meaning = settings.pruning, settings.meaning
-    folds = make_folds(pruning.cv, target, pruning.links, pruning.seed)
+    folds = make_folds(pruning.cv, target.as_one(), pruning.links, pruning.seed)
     n_errors = STANDARD_ERRORS[str(pruning.method)]
     selection = resolve_selection(
         target, pruning.cv_score, pruning.smoothing, n_errors, settings.has_row_weights
     )
     n_at_once = 1
     if isinstance(source, LocalSource):
-        source, n_at_once = source.for_many_trees(1 + len(folds))
+        source, n_at_once = source.for_many_trees(1 + len(folds), may_use_bins=target.n_targets == 1)
 
     def grow(rows: Target, floor: float, progress: Progress) -> Tree:
         own = replace(settings, pruning=replace(pruning, ccp_alpha=floor), progress=progress)
@@ -152,7 +152,7 @@ def _prune_by_validation(
 ) -> Tree:
     pruning = settings.pruning
     if validation is None:
-        train, rows = hold_out(target, pruning.validation_fraction, pruning.links, pruning.seed)
+        train, rows = hold_out(target.as_one(), pruning.validation_fraction, pruning.links, pruning.seed)
         tree = algorithm.grow(source, only_rows(target, train), settings)
     else:
         tree = algorithm.grow(source, target, settings)

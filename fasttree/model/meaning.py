@@ -3,13 +3,21 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fasttree.data.schema import Schema
 from fasttree.model.labels import CLASS_TIE_TOLERANCE, best_classes
 from fasttree.model.tree import Tree
+
+
+class TargetMeaning(NamedTuple):
+    """What one of several targets has of a `Meaning`."""
+
+    target_name: str | None
+    classes: np.ndarray | None = None
+    positive: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,10 +30,24 @@ class Meaning:
     class_factors: np.ndarray | None = None  # what `class_weight` multiplied each class's rows by
     positive: int | None = None  # the class of interest; with two classes there always is one
     threshold: float | None = None  # of two classes, the positive one is the answer from this probability on
+    targets: tuple[TargetMeaning, ...] = ()  # if there are several; they replace all but schema and criterion
 
     def meaning(self, **changes: object) -> dict[str, Any]:
         """These fields, as the arguments of another model."""
         return {field.name: getattr(self, field.name) for field in fields(Meaning)} | changes
+
+    def target_meanings(self) -> list[Meaning]:
+        """For each of several targets."""
+        return [Meaning(schema=self.schema, criterion=self.criterion, **each._asdict()) for each in self.targets]
+
+    @property
+    def target_names(self) -> list[str]:
+        """Those of several targets, with y0, y1 and so on for any that has none."""
+        return [each.target_name or f"y{place}" for place, each in enumerate(self.targets)]
+
+    @property
+    def is_classifier(self) -> bool:
+        return (self.targets[0] if self.targets else self).classes is not None
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
         """The class that each row of probabilities answers with."""

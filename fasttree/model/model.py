@@ -79,6 +79,17 @@ class TreeModel(Model):
         return [self]
 
     @cached_property
+    def target_models(self) -> list[TreeModel]:
+        """An ordinary model for each of several targets."""
+        pairs = zip(self.tree.by_target, self.target_meanings(), strict=True)
+        return [TreeModel(tree, **meaning.meaning()) for tree, meaning in pairs]
+
+    @property
+    def by_target(self) -> list[TreeModel]:
+        """The same, or itself if it has one target."""
+        return self.target_models if self.targets else [self]
+
+    @cached_property
     def labels(self) -> np.ndarray:
         """The index of the class that each node answers with."""
         return self.labels_of(self.tree)

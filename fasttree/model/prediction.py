@@ -55,17 +55,17 @@ class Predictor:
 
     def predict(self, columns: Columns | SparseRows, n_jobs: int | None = 1) -> np.ndarray:
         """Each row's class, as the user's label, or its value."""
-        model = self.model
         answers, unplaced = self._look_up(columns, n_jobs, self._leaf_answers)
         if len(unplaced):
             for rows, ends in self._trace_ends(columns, unplaced):
-                if model.classes is None:
-                    answers[rows] = np.add.reduceat(
-                        model.tree.value[ends.nodes] * ends.shares, ends.starts[:-1]
-                    )
-                else:
-                    answers[rows] = model.classes[model.decide(self.mix_classes(ends))]
+                answers[rows] = self._mix_answers(ends)
         return answers
+
+    def _mix_answers(self, ends: Paths) -> np.ndarray:
+        model = self.model
+        if model.classes is None:
+            return np.add.reduceat(model.tree.value[ends.nodes] * ends.shares, ends.starts[:-1])
+        return model.classes[model.decide(self.mix_classes(ends))]
 
     def probabilities(self, columns: Columns | SparseRows, n_jobs: int | None = 1) -> np.ndarray:
         probabilities, unplaced = self._look_up(columns, n_jobs, self._all_class_shares)
@@ -233,6 +233,41 @@ class Predictor:
             n_done = len(paths.starts) - 1
             yield rows[:n_done], paths
             rows = rows[n_done:]
+
+
+class JointPredictor(Predictor):
+    """For several targets. The rows go down the tree once, and each target's own predictor reads the ends."""
+
+    @cached_property
+    def _predictors(self) -> list[Predictor]:
+        return list(map(Predictor, self.model.by_target))
+
+    @cached_property
+    def _leaf_answers(self) -> np.ndarray:
+        if not self.model.is_classifier:
+            return self.model.tree.value
+        return _side_by_side([each._leaf_answers for each in self._predictors])
+
+    def _mix_answers(self, ends: Paths) -> np.ndarray:
+        return _side_by_side([each._mix_answers(ends) for each in self._predictors])
+
+    def probabilities(  # type: ignore[override]
+        self, columns: Columns | SparseRows, n_jobs: int | None = 1
+    ) -> list[np.ndarray]:
+        leaves, unplaced = self._look_up(columns, n_jobs)
+        found = [each._class_shares(leaves) for each in self._predictors]
+        for rows, ends in self._trace_ends(columns, unplaced):
+            for probabilities, each in zip(found, self._predictors, strict=True):
+                probabilities[rows] = each.mix_classes(ends)
+        return found
+
+
+def _side_by_side(answers: list[np.ndarray]) -> np.ndarray:
+    """[row, target]. Labels of unlike types become objects, where NumPy would turn numbers into text."""
+    kinds = {each.dtype.kind for each in answers}
+    if len(kinds) > 1 and not kinds <= set("biuf"):
+        answers = [np.fromiter(each, object) if each.dtype.kind in "mM" else each.astype(object) for each in answers]
+    return np.column_stack(answers)
 
 
 def cells_of(columns: Columns) -> Cells:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
@@ -16,7 +17,7 @@ from fasttree.model.json_values import (
     encode_number,
     encode_typed,
 )
-from fasttree.model.meaning import Meaning
+from fasttree.model.meaning import Meaning, TargetMeaning
 from fasttree.model.model import Model, TreeModel
 from fasttree.model.rule_set import RULE_ARRAYS, RuleSet
 from fasttree.model.splits import SPLIT_ARRAYS, Splits
@@ -29,6 +30,8 @@ _PLAIN_FIELDS = ("target_name", "criterion", "positive", "threshold")
 
 def encode_model(model: Model) -> Record:
     trees = [encode_tree(member.tree) for member in model.trees]
+    if model.targets:
+        return encode_meaning(model) | {"tree": trees[0], "targets": list(map(_encode_target, model.targets))}
     if not model.is_vote:
         return encode_meaning(model) | {"tree": trees[0]}
     return encode_meaning(model) | {"trees": trees, "rule_sets": list(map(_encode_rules, model.rule_sets))}
@@ -37,10 +40,35 @@ def encode_model(model: Model) -> Record:
 def decode_model(record: Record) -> Model:
     meaning = decode_meaning(record)
     n_classes = 0 if meaning["classes"] is None else len(meaning["classes"])
+    if "targets" in record:
+        return validated(_decode_joint(record, meaning))
     if "tree" in record:
         return validated(TreeModel(decode_tree(record["tree"], n_classes), **meaning))
     trees = [decode_tree(tree, n_classes) for tree in record["trees"]]
     return validated(VotingModel((*trees, *map(_decode_rules, record["rule_sets"])), **meaning))
+
+
+def _encode_target(target: TargetMeaning) -> Record:
+    return target._asdict() | {"classes": None if target.classes is None else encode_typed(target.classes)}
+
+
+def _decode_joint(record: Record, meaning: Record) -> TreeModel:
+    targets = tuple(
+        TargetMeaning(each["target_name"], _decode_classes(each), each["positive"]) for each in record["targets"]
+    )
+    sizes = tuple(0 if each.classes is None else len(each.classes) for each in targets)
+    tree = decode_tree(record["tree"], sum(sizes))
+    tree = replace(
+        tree,
+        value=tree.value if tree.n_classes else tree.value.reshape(-1, len(sizes)),
+        classes_by_target=sizes,
+        impurities=decode_array(record["tree"]["impurities"], "float64", "impurities").reshape(-1, len(sizes)),
+    )
+    return TreeModel(tree, **meaning, targets=targets)
+
+
+def _decode_classes(record: Record) -> np.ndarray | None:
+    return None if record["classes"] is None else decode_typed(record["classes"], "classes")
 
 
 def encode_meaning(model: Meaning) -> Record:
@@ -54,7 +82,7 @@ def encode_meaning(model: Meaning) -> Record:
 
 def decode_meaning(record: Record) -> Record:
     """The fields of a `Meaning`."""
-    classes = None if record["classes"] is None else decode_typed(record["classes"], "classes")
+    classes = _decode_classes(record)
     n_classes, costs = 0 if classes is None else len(classes), _decode_optional(record, "costs", "float64")
     return {name: record[name] for name in _PLAIN_FIELDS} | {
         "schema": decode_schema(record["columns"]),
@@ -65,12 +93,13 @@ def decode_meaning(record: Record) -> Record:
 
 
 def encode_tree(tree: Tree) -> Record:
-    return encode_arrays(tree, TREE_ARRAYS) | {
+    record = encode_arrays(tree, TREE_ARRAYS) | {
         "splits": encode_arrays(tree.splits, SPLIT_ARRAYS),
         "surrogates": encode_arrays(tree.surrogates, SPLIT_ARRAYS),
         "smoothing": tree.smoothing,
         "directions": _encode_optional(tree.directions),
     }
+    return record if tree.impurities is None else record | {"impurities": _encode_optional(tree.impurities)}
 
 
 def decode_tree(record: Record, n_classes: int) -> Tree:
@@ -141,7 +170,7 @@ def _decode_type(record: str | Record) -> ColumnType:
 
 
 def encode_arrays(owner: Tree | Splits | RuleSet, dtypes: dict[str, str]) -> Record:
-    return {name: encode_array(getattr(owner, name)) for name in dtypes}
+    return {name: encode_array(getattr(owner, name).ravel()) for name in dtypes}
 
 
 def decode_arrays(record: Record, dtypes: dict[str, str]) -> dict[str, np.ndarray]:

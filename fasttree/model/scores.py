@@ -14,10 +14,15 @@ from fasttree.model.labels import best_classes
 from fasttree.model.meaning import Meaning
 
 LEAST_PROBABILITY = float(np.finfo(float).eps)  # as in scikit-learn, so that a log loss is finite
+_AVERAGED = ("accuracy", "log_loss", "rmse", "mae", "r2", "deviance")
 Measures = dict[str, float | None]  # None where the rows leave a measure undefined
 
 
-class Scores(TypedDict):
+class _OfSeveralTargets(TypedDict, total=False):
+    targets: list[Scores]  # each one's own, of which the measures are the means
+
+
+class Scores(_OfSeveralTargets):
     on: str  # test, cross-validation or training
     measures: Measures
     baselines: Measures  # the same for a tree of one leaf
@@ -169,8 +174,40 @@ class QuantityTally:
         return found
 
 
-def scores_of(tally: ClassTally | QuantityTally, on: str, weighted: bool) -> Scores:
-    return {"on": on, "measures": tally.measures(), "baselines": tally.baselines(), "weighted": weighted}
+class JointTally:
+    """A tally for each of several targets. A measure is the mean of theirs."""
+
+    def __init__(self, tallies: Sequence[Tally]) -> None:
+        self.tallies = tallies
+
+    def add_fold(self, parts: Sequence[Any]) -> None:
+        for target, tally in enumerate(self.tallies):
+            tally.add_fold([part.tallies[target] for part in parts])
+
+    def measures(self) -> Measures:
+        return _means([tally.measures() for tally in self.tallies])
+
+    def baselines(self) -> Measures:
+        return _means([tally.baselines() for tally in self.tallies])
+
+
+Tally = ClassTally | QuantityTally | JointTally
+
+
+def scores_of(tally: Tally, on: str, weighted: bool) -> Scores:
+    scores = Scores(on=on, measures=tally.measures(), baselines=tally.baselines(), weighted=weighted)
+    if isinstance(tally, JointTally):
+        scores["targets"] = [scores_of(each, on, weighted) for each in tally.tallies]
+    return scores
+
+
+def _means(by_target: list[Measures]) -> Measures:
+    """Each over the targets for which it is defined."""
+    means: Measures = {}
+    for name in filter(by_target[0].__contains__, _AVERAGED):
+        known = [value for each in by_target if (value := each[name]) is not None]
+        means[name] = _ratio(sum(known), len(known))
+    return means
 
 
 def _ratio(part: float, whole: float) -> float | None:

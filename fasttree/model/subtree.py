@@ -32,6 +32,7 @@ def take_nodes(tree: Tree, nodes: np.ndarray, is_split: np.ndarray | None = None
         n_rows=tree.n_rows[nodes],
         weight=tree.weight[nodes],
         impurity=tree.impurity[nodes],
+        impurities=None if tree.impurities is None else tree.impurities[nodes],
         value=tree.value if tree.n_classes else tree.value[nodes],
         class_start=class_start,
         class_index=tree.class_index[classes],

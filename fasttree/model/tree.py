@@ -15,6 +15,7 @@ from fasttree._kernels.core.tree_passes import (
     smoothed_shares,
     sum_class_weights,
 )
+from fasttree.model.ragged import owners_of, starts_of
 from fasttree.model.splits import Splits
 
 SHARED = -1  # as a blank branch: the row takes every branch, in proportion to the children's weights
@@ -64,6 +65,9 @@ class Tree:
     At a split, a row whose value is blank tries the node's surrogates in turn and then takes the blank
     branch. A category that the split does not list ends the row's path at a multiway node, and counts
     as a blank elsewhere. A branch that no training row took is not stored.
+
+    A tree of several targets is *joint*. Its `value` is [node, target], its classes are all the targets' end to
+    end, and its `impurity` is their mean. It is pruned like any other, and answers through `by_target`.
     """
 
     n_children: np.ndarray  # int32: 0 for a leaf, otherwise at least 2
@@ -84,6 +88,8 @@ class Tree:
     class_weight: np.ndarray  # float64
     smoothing: float = 0.0  # `class_shares` adds this weight to each node, in its parent's class shares
     directions: np.ndarray | None = None  # int8 by column: monotonic constraints, which smoothing must keep
+    classes_by_target: tuple[int, ...] = ()  # of a joint tree: each target's number of classes
+    impurities: np.ndarray | None = None  # of a joint tree: float64 [node, target]
 
     if not TYPE_CHECKING:  # or a type checker would accept any name
 
@@ -135,6 +141,30 @@ class Tree:
         totals = self.impurity * self.weight
         gains = totals - np.bincount(self.parent[1:], totals[1:], self.n_nodes)
         return np.where(self.is_leaf | (gains <= 1e-12 * totals), 0.0, gains)
+
+    @cached_property
+    def by_target(self) -> tuple[Tree, ...]:
+        """An ordinary tree for each target of a joint one. They share its splits."""
+        assert self.impurities is not None
+        sizes = self.classes_by_target
+        targets = np.arange(len(sizes), dtype=np.min_scalar_type(len(sizes))).repeat(sizes)[self.class_index]
+        ends = np.bincount(targets, minlength=len(sizes)).cumsum()
+        items, leaves = np.split(targets.argsort(kind="stable"), ends[:-1]), owners_of(self.class_start)
+        firsts = np.cumsum([0, *sizes], dtype=np.int32)
+        return tuple(
+            replace(
+                self,
+                impurity=self.impurities[:, target].copy(),
+                value=self.value if self.n_classes else self.value[:, target].copy(),
+                n_classes=sizes[target],
+                class_start=starts_of(np.bincount(leaves[own], minlength=self.n_nodes)),
+                class_index=self.class_index[own] - firsts[target],
+                class_weight=self.class_weight[own],
+                classes_by_target=(),
+                impurities=None,
+            )
+            for target, own in enumerate(items)
+        )
 
     def class_weights(self, nodes: np.ndarray | None = None) -> np.ndarray:
         """The training weight of each class (columns) at each of `nodes` (rows), by default at every node."""

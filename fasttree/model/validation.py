@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,8 +11,8 @@ from fasttree._kernels.criteria.registry import CLASSIFICATION_CRITERIA, REGRESS
 from fasttree.data.limits import LARGEST, MAX_CLASS_CELLS, MAX_CLASSES, MAX_COLUMNS, MAX_ROWS
 from fasttree.data.memory.vectors import CODED_KINDS, TIME_UNITS
 from fasttree.data.schema import ColumnType, Kind, Schema
-from fasttree.model.meaning import Meaning
-from fasttree.model.model import Model
+from fasttree.model.meaning import Meaning, TargetMeaning
+from fasttree.model.model import Model, TreeModel
 from fasttree.model.ragged import owners_of
 from fasttree.model.rule_set import FULL_VOTE, RULE_ARRAYS, RuleSet
 from fasttree.model.splits import NO_COLUMN, OBLIQUE, SPLIT_ARRAYS, Splits
@@ -29,6 +30,9 @@ def validated(model: Model) -> Model:
     """The model, with nothing kept that was derived from it, or a ValueError that names the faulty part."""
     model = model.without_caches()
     check_meaning(model)
+    if model.targets:
+        _check_joint(model)
+        return model.without_caches()
     n_classes = 0 if model.classes is None else len(model.classes)
     require(n_classes > 0 or not model.is_vote, "the classes")
     kinds = {type(member) for member in model.members}
@@ -39,12 +43,35 @@ def validated(model: Model) -> Model:
         else:
             require(isinstance(member.n_classes, int | np.integer), "the classes")
             require(member.n_classes == n_classes, "the classes")
+            require(member.impurities is None and member.classes_by_target == (), "the targets")
             check_tree(member, model.schema)
     return model
 
 
+def _check_joint(model: Model) -> None:
+    require(isinstance(model, TreeModel) and model.classes is None and len(model.targets) > 1, "the targets")
+    require([isinstance(each, TargetMeaning) for each in model.targets], "the targets")
+    for meaning in model.target_meanings():
+        _check_target(meaning)
+    tree = model.trees[0].tree
+    sizes = tuple(0 if each.classes is None else len(each.classes) for each in model.targets)
+    require(tree.classes_by_target == sizes and tree.n_classes == sum(sizes), "the classes")
+    require(all(sizes) or not any(sizes), "the classes")
+    for array in [tree.impurities] + [tree.value] * (not tree.n_classes):
+        is_matrix = isinstance(array, np.ndarray) and array.shape == (tree.n_nodes, len(sizes))
+        require(is_matrix and array is not None and array.dtype == "float64", "the targets' answers")
+    check_tree(tree if tree.n_classes else replace(tree, value=tree.value[:, 0].copy()), model.schema)
+    require(tree.directions is None, "the constraints")
+    for each in tree.by_target:
+        _check_answers(each)
+
+
 def check_meaning(model: Meaning) -> None:
     check_schema(model.schema)
+    _check_target(model)
+
+
+def _check_target(model: Meaning) -> None:
     check_classes(model.classes, model.costs)
     require(model.target_name is None or isinstance(model.target_name, str), "the target's names")
     require(model.criterion in CLASSIFICATION_CRITERIA + REGRESSION_CRITERIA, "the impurities")
@@ -105,6 +132,17 @@ def check_tree(tree: Tree, schema: Schema) -> None:
     # Rounding may take a sum a little past the limit on what it sums.
     require((tree.weight > 0) & (tree.weight <= 2 * LARGEST), "the nodes' weights")
     require(within(tree.n_rows, 0, MAX_ROWS), "the nodes' row counts")
+    _check_answers(tree)
+    if tree.directions is not None:
+        check_arrays(tree, {"directions": "int8"})
+        require(
+            len(tree.directions) == len(schema.types) and within(tree.directions, -1, 1), "the constraints"
+        )
+        require(tree.n_classes == 2 and n_children.max() <= 2, "the constraints")
+
+
+def _check_answers(tree: Tree) -> None:
+    n_nodes = tree.n_nodes
     require(within(tree.impurity, -LARGEST, 8 * LARGEST**2), "the nodes' impurities")
     require(len(tree.value) == (0 if tree.n_classes else n_nodes), "the nodes' values")
     require(within(tree.value, -2 * LARGEST, 2 * LARGEST), "the nodes' values")
@@ -116,12 +154,6 @@ def check_tree(tree: Tree, schema: Schema) -> None:
     totals = np.bincount(owners_of(tree.class_start), tree.class_weight, n_nodes)
     require((totals > 0) == (n_held > 0), "the leaves' weights")
     require(isinstance(tree.smoothing, int | float) and 0 <= tree.smoothing <= LARGEST, "the smoothed shares")
-    if tree.directions is not None:
-        check_arrays(tree, {"directions": "int8"})
-        require(
-            len(tree.directions) == len(schema.types) and within(tree.directions, -1, 1), "the constraints"
-        )
-        require(tree.n_classes == 2 and n_children.max() <= 2, "the constraints")
 
 
 def _check_rules(rules: RuleSet, schema: Schema, n_classes: int) -> None:

@@ -11,7 +11,7 @@ from fasttree.data.schema import Columns
 from fasttree.model.importance import column_importances
 from fasttree.model.labels import best_classes
 from fasttree.model.model import Member, Model, TreeModel
-from fasttree.model.prediction import Predictor
+from fasttree.model.prediction import JointPredictor, Predictor
 from fasttree.model.rule_set import FULL_VOTE, RuleSet, elect
 from fasttree.model.tree import Tree
 
@@ -102,6 +102,8 @@ class VotingPredictor:
 
 
 def predictor_for(model: Model) -> Predictor | VotingPredictor:
+    if model.targets:
+        return JointPredictor(model.trees[0])
     return VotingPredictor(model) if model.is_vote else Predictor(model.trees[0])
 
 

@@ -63,20 +63,27 @@ def resolve_selection(
     The Brier score keeps accuracy best. But it hardly tells a risk of 1% from one of 5%, so a rare class is
     judged by log loss. It is also smoothed more, because smoothing adds rows in the parent's proportions, and
     a few of those hold almost none of a rare class. If the class has only a few rows, the scores are noisier,
-    so a larger tree must win by more.
+    so a larger tree must win by more. Several targets are treated so if each has a rare class.
     """
-    is_rare, noise = False, NOISE
-    if target.n_classes == 2:
-        by_class = class_totals(target.values, target.weights, 2)
-        if is_rare := bool(by_class.min() < _RARE_SHARE * by_class.sum()):
-            counted = None if target.weights is None else by_part(np.sign, target.weights)
-            n_rare = int(class_totals(target.values, counted, 2)[by_class.argmin()])
-            noise = max(NOISE, _FEW_ROWS / max(n_rare, _FEW_ROWS))
+    n_rare = [n_rows for each in target.by_target() if (n_rows := _count_rare_rows(each)) is not None]
+    is_rare = len(n_rare) == target.n_targets
+    noise = max(NOISE, _FEW_ROWS / max(sum(n_rare), _FEW_ROWS)) if is_rare else NOISE
     if score == "auto":
         score = "log_loss" if is_rare else "brier"
     unit = total_weight(target) / count_weighted_rows(target) * (_RARE_SMOOTHING if is_rare else 1)
     smoothings = [unit * n_rows for n_rows in SMOOTHINGS] if smoothing is None else [smoothing]
     return Selection(score, smoothings, n_standard_errors, noise, weighted)
+
+
+def _count_rare_rows(target: Target) -> int | None:
+    """Those of the rare one of two classes, if one is rare."""
+    if target.n_classes != 2:
+        return None
+    by_class = class_totals(target.values, target.weights, 2)
+    if not by_class.min() < _RARE_SHARE * by_class.sum():
+        return None
+    counted = None if target.weights is None else by_part(np.sign, target.weights)
+    return int(class_totals(target.values, counted, 2)[by_class.argmin()])
 
 
 class Validated(NamedTuple):

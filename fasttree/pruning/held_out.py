@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttree._kernels.core.tree_passes import surviving_nodes
-from fasttree._kernels.pruning.benefits import add_probability_benefits, add_split_benefits
+from fasttree._kernels.pruning.benefits import add_joint_benefits, add_probability_benefits, add_split_benefits
 from fasttree.data.memory.conversion import code_values
 from fasttree.data.schema import Schema, Target
 from fasttree.data.spread import by_part, each_part, summed
@@ -21,13 +21,14 @@ from fasttree.model.meaning import Meaning
 from fasttree.model.model import TreeModel
 from fasttree.model.prediction import Paths, Predictor
 from fasttree.model.ragged import owners_of, starts_of, take_runs
-from fasttree.model.scores import LEAST_PROBABILITY, ClassTally, QuantityTally
+from fasttree.model.scores import LEAST_PROBABILITY, ClassTally, JointTally, QuantityTally, Tally
 from fasttree.model.subtree import collapse
 from fasttree.model.tree import SHARED, Tree
 from fasttree.pruning.folds import counted_rows
 
 _CELLS_AT_ONCE = 1 << 21
 _NO_COSTS = np.empty((0, 0))
+_LOOKED_UP = -1  # in place of a power, for `add_joint_benefits`
 
 
 class Benefits(NamedTuple):
@@ -80,7 +81,7 @@ class HeldOut:
         found = each_part(HeldOutPart.probability_benefits, self.part, score, smoothings)
         return list(map(_joined, zip(*found, strict=True)))
 
-    def tallies(self, cut: np.ndarray, meaning: Meaning) -> list[ClassTally | QuantityTally]:
+    def tallies(self, cut: np.ndarray, meaning: Meaning) -> list[Tally]:
         return each_part(HeldOutPart.tally, self.part, cut, meaning)
 
 
@@ -96,7 +97,7 @@ class HeldOutPart:
     source: Source
     target: Target
     rows: np.ndarray
-    # For classes, each one's total weight at each end. For a quantity, each row's end, if `are_whole`.
+    # For one target's classes, each one's total weight at each end. Otherwise each row's end, if `are_whole`.
     kept_ends: Ends
     are_whole: bool  # no row is divided
 
@@ -105,7 +106,7 @@ class HeldOutPart:
         parts, are_whole = [(np.empty(0, np.int32), target.values[:0], np.empty(0))], True
         for ends in _trace(tree, source, target, rows):
             are_whole &= len(ends.paths.nodes) == len(ends.truths)
-            if tree.n_classes:
+            if tree.n_classes and not tree.classes_by_target:
                 parts = [
                     _by_node_and_class(tree, *map(np.concatenate, zip(*parts, ends.by_end(), strict=True)))
                 ]
@@ -122,25 +123,33 @@ class HeldOutPart:
 
     def error_benefits(self, meaning: Meaning) -> Benefits:
         """A wrong class costs 1, or what the costs say; a wrong number its squared or absolute error."""
-        tree, total = self.tree, Benefits(np.zeros((self.tree.n_nodes, 2)), np.zeros(2))
-        answers = meaning.labels_of(tree).astype(np.float64) if tree.n_classes else tree.value
+        tree, total = self.tree, _no_benefits(self.tree)
+        answers = _node_answers(tree, meaning)
         power = 0 if tree.n_classes else 1 if meaning.criterion == "absolute_error" else 2
         costs = _NO_COSTS if meaning.costs is None else np.ascontiguousarray(meaning.costs)
-        is_kept = tree.n_classes or self.are_whole
-        for ends in [self.kept_ends] if is_kept else _trace(tree, self.source, self.target, self.rows):
-            nodes, truths, weights = ends.by_end()
-            add_split_benefits(
-                tree.parent, answers, nodes, truths.astype(np.float64), weights, power, costs, *total
-            )
+        for nodes, truths, weights in self._ends():
+            if tree.classes_by_target:
+                add_joint_benefits(tree.parent, answers, nodes, truths, weights, power, *total)
+            else:
+                add_split_benefits(tree.parent, answers, nodes, truths, weights, power, costs, *total)
         return total
+
+    def _ends(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        is_kept = self.are_whole or (self.tree.n_classes and not self.tree.classes_by_target)
+        for ends in [self.kept_ends] if is_kept else _trace(self.tree, self.source, self.target, self.rows):
+            nodes, truths, weights = ends.by_end()
+            yield nodes, truths.astype(np.float64), weights
 
     def probability_benefits(self, score: str, smoothings: Sequence[float]) -> list[Benefits]:
         """The benefits in Brier score or log loss, for each smoothing."""
-        tree = self.tree
+        tree, found = self.tree, [_no_benefits(self.tree) for _ in smoothings]
+        if tree.classes_by_target:
+            for ends in self._ends():
+                _add_joint_probability_benefits(tree, *ends, score, smoothings, found)
+            return found
         nodes, classes, weights = self.kept_ends.by_end()
         starts = starts_of(np.bincount(nodes, minlength=tree.n_nodes))
         held_tree = replace(tree, class_start=starts, class_index=classes, class_weight=weights)
-        found = [Benefits(np.zeros((tree.n_nodes, 2)), np.zeros(2)) for _ in smoothings]
         for batch in tree.batches():
             lineage = tree.lineage(batch)
             trained, held = tree.class_weights(lineage.nodes), held_tree.class_weights(batch)
@@ -151,9 +160,18 @@ class HeldOutPart:
                 )
         return found
 
-    def tally(self, cut: np.ndarray, meaning: Meaning) -> ClassTally | QuantityTally:
+    def tally(self, cut: np.ndarray, meaning: Meaning) -> Tally:
         """Of what the rows are told once the nodes of `cut` have been made leaves."""
-        tally = empty_tally(self.tree, meaning)
+        if meaning.targets:
+            pruned = collapse(self.tree, cut)
+            by_target = zip(pruned.by_target, self.target.by_target(), meaning.target_meanings(), strict=True)
+            return JointTally(
+                [
+                    HeldOutPart.of(self.rows, tree, self.source, target).tally(pruned.is_leaf, own)
+                    for tree, target, own in by_target
+                ]
+            )
+        tally = _empty_tally_of_one(self.tree, meaning)
         if self.are_whole:
             tree, paths = self.tree, self.kept_ends.paths
             survivors = surviving_nodes(tree.parent, cut)[paths.nodes]
@@ -175,11 +193,53 @@ class HeldOutPart:
         return tally
 
 
-def empty_tally(tree: Tree, meaning: Meaning) -> ClassTally | QuantityTally:
+def empty_tally(tree: Tree, meaning: Meaning) -> Tally:
     """Its baseline is the root's answer."""
+    if meaning.targets:
+        return JointTally(list(map(_empty_tally_of_one, tree.by_target, meaning.target_meanings())))
+    return _empty_tally_of_one(tree, meaning)
+
+
+def _empty_tally_of_one(tree: Tree, meaning: Meaning) -> ClassTally | QuantityTally:
     if tree.n_classes:
         return ClassTally(meaning, tree.class_weights(np.zeros(1, np.intp))[0])
     return QuantityTally(meaning, float(tree.value[0]))
+
+
+def _no_benefits(tree: Tree) -> Benefits:
+    return Benefits(np.zeros((tree.n_nodes, 2)), np.zeros(2))
+
+
+def _node_answers(tree: Tree, meaning: Meaning) -> np.ndarray:
+    if not tree.n_classes:
+        return tree.value
+    if meaning.targets:
+        return np.column_stack(list(map(_node_answers, tree.by_target, meaning.target_meanings())))
+    return meaning.labels_of(tree).astype(np.float64)
+
+
+def _add_joint_probability_benefits(
+    tree: Tree,
+    ends: np.ndarray,
+    classes: np.ndarray,
+    weights: np.ndarray,
+    score: str,
+    smoothings: Sequence[float],
+    found: Sequence[Benefits],
+) -> None:
+    """Row by row, since the standard error needs the square of each row's mean over the targets."""
+    firsts = np.cumsum([0, *tree.classes_by_target[:-1]])
+    for batch in tree.batches():
+        if not (is_here := (ends >= batch[0]) & (ends <= batch[-1])).any():
+            continue
+        lineage = tree.lineage(ends[is_here])
+        trained = list(map(np.ascontiguousarray, np.hsplit(tree.class_weights(lineage.nodes), firsts[1:])))
+        rows = lineage.places(ends[is_here]).astype(np.int32), classes[is_here] + firsts, weights[is_here]
+        for smoothing, benefits in zip(smoothings, found, strict=True):
+            losses = np.hstack([_losses(score, lineage.shares(each, smoothing)) for each in trained])
+            by_place = np.zeros((len(lineage.nodes), 2))
+            add_joint_benefits(lineage.parent, losses, *rows, _LOOKED_UP, by_place, benefits.root_loss)
+            benefits.by_node[lineage.nodes] += by_place
 
 
 def _joined(parts: Sequence[Benefits]) -> Benefits:

@@ -6,9 +6,9 @@ The kernels trust what is checked here, so each array is copied first: another t
 from __future__ import annotations
 
 import numbers
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence, Sized
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -25,11 +25,31 @@ from fasttree.data.totals import class_totals, sum_of_weights
 _ROWS_WORTH_HASHING = 2000
 
 
+class GivenColumn(NamedTuple):
+    cells: VectorLike
+    name: str | None
+    label: str  # in messages
+
+
 def one_column(y: Any, n_rows: int | None, label: str = "y") -> tuple[VectorLike, str | None]:
     """`y` as a vector of `n_rows` cells, and its name if it has one."""
-    name = None
+    (cells, name, _), *others = target_columns(y, n_rows, label)
+    if others:
+        advice = " Several targets at once need CARTClassifier or CARTRegressor." * (label == "y")
+        raise ValueError(
+            f"{label} has the shape {(len(cast(Sized, cells)), 1 + len(others))}, and must be 1D: "
+            f"one value for each row.{advice}"
+        )
+    return cells, name
+
+
+def target_columns(
+    y: Any, n_rows: int | None, label: str = "y", names: Sequence[str | None] | None = None
+) -> list[GivenColumn]:
+    """A vector of `n_rows` cells for each target in `y`. Given a model's targets' `names`, for each of those."""
     if y is None:
         raise ValueError(f"Fitting or scoring requires y to be passed, but the target {label} is None.")
+    name = None
     if isinstance(y, list | tuple | range):
         y = np.array(y, object) if len(y) and isinstance(y[0], list | tuple | np.ndarray) else as_vector(y)
     elif (
@@ -39,24 +59,57 @@ def one_column(y: Any, n_rows: int | None, label: str = "y") -> tuple[VectorLike
     ):
         name = getattr(y, "name", None)
     elif not (
-        type(y) is np.ndarray or hasattr(y, "columns") or is_from(y, "pyarrow", "Array", "ChunkedArray")
+        type(y) is np.ndarray
+        or hasattr(y, "columns")
+        or isinstance(y, Mapping)
+        or is_from(y, "pyarrow", "Array", "ChunkedArray")
     ):
         y = np.asanyarray(y)
-    shape = getattr(y, "shape", None)
-    if shape is not None and len(shape) != 1:
-        source = without_unnamed_index(open_source(y)) if len(shape) == 2 else None
-        if source is None or source.n_columns != 1:
-            raise ValueError(
-                f"{label} has the shape {shape}, and must be 1D: one value for each row. "
-                "Several targets at once are not supported: fit a tree for each."
-            )
-        name = source.names and source.names[0]
-        y = np.asanyarray(y).reshape(-1) if isinstance(y, np.ndarray) else source.column(0)
-    if n_rows is not None and len(y) != n_rows:
-        raise ValueError(f"{label} has {len(y)} values and the table has {n_rows} rows. They must be equal.")
-    if not len(y):
+    is_vector = len(getattr(y, "shape", [0])) == 1 and not isinstance(y, Mapping)
+    found = [GivenColumn(y, _name_or_none(name), label)] if is_vector else _table_columns(y, label)
+    n_cells = len(cast(Sized, found[0].cells))
+    if n_rows is not None and n_cells != n_rows:
+        raise ValueError(f"{label} has {n_cells} values and the table has {n_rows} rows. They must be equal.")
+    if not n_cells:
         raise ValueError(f"{label} has no rows. Pass at least one.")
-    return y, name if isinstance(name, str) and name else None
+    return found if names is None else _in_order_of(names, found, label)
+
+
+def _table_columns(y: Any, label: str) -> list[GivenColumn]:
+    shape = getattr(y, "shape", (0, 0))
+    source = without_unnamed_index(open_source(y)) if len(shape) == 2 else None
+    if source is None or not source.n_columns:
+        raise ValueError(
+            f"{label} has the shape {shape}, and must be 1D, with one value for each row, "
+            "or 2D, with a column for each target."
+        )
+    matrix = np.asarray(y) if isinstance(y, np.matrix) else y
+    names = [_name_or_none(name) for name in source.names or [None] * source.n_columns]
+    if len(set(filter(None, names))) < sum(map(bool, names)):
+        raise ValueError(f"{label} has two columns of one name. Give each target its own.")
+    labels = [f"{label}[{name!r}]" if name else f"{label}[:, {place}]" for place, name in enumerate(names)]
+    return [
+        GivenColumn(
+            matrix[:, place] if isinstance(matrix, np.ndarray) else cast(VectorLike, source.column(place)),
+            name,
+            labels[place] if len(names) > 1 else label,
+        )
+        for place, name in enumerate(names)
+    ]
+
+
+def _name_or_none(name: object) -> str | None:
+    return name if isinstance(name, str) and name else None
+
+
+def _in_order_of(names: Sequence[str | None], found: list[GivenColumn], label: str) -> list[GivenColumn]:
+    """By name if both have the same names, and otherwise by position."""
+    if len(found) != len(names):
+        raise ValueError(
+            f"{label} must have a column for each target. The model has {len(names)}, and {label} {len(found)}."
+        )
+    by_name = {column.name: column for column in found}
+    return [by_name[name] for name in names] if all(names) and by_name.keys() == set(names) else found
 
 
 def read_classes(y: Any, label: str = "y", n_threads: int = 1) -> tuple[np.ndarray, np.ndarray]:
@@ -106,19 +159,19 @@ def read_quantities(y: VectorLike, label: str = "y", n_threads: int = 1) -> np.n
     values, low, high = _as_floats(y, label, n_threads)
     if low != low:
         refuse_blanks(by_part(np.isnan, values), label)
-    check_quantities(values, low, high)
+    check_quantities(values, low, high, label)
     return values
 
 
-def check_counts(values: np.ndarray, weights: np.ndarray | None) -> None:
+def check_counts(values: np.ndarray, weights: np.ndarray | None, label: str = "y") -> None:
     """For the Poisson criterion."""
     if summed(np.count_nonzero, is_negative := by_part(_has_sign, values, weights, np.less)):
         raise ValueError(
-            f"y is negative in row {first_true(is_negative)}, which criterion='poisson' does not allow. "
+            f"{label} is negative in row {first_true(is_negative)}, which criterion='poisson' does not allow. "
             "Use 'squared_error'."
         )
     if not summed(np.count_nonzero, by_part(_has_sign, values, weights, np.greater)):
-        raise ValueError("y is 0 in every row, and criterion='poisson' needs a positive sum.")
+        raise ValueError(f"{label} is 0 in every row, and criterion='poisson' needs a positive sum.")
 
 
 def read_weights(sample_weight: WeightsLike | None, n_rows: int, n_threads: int = 1) -> np.ndarray | None:

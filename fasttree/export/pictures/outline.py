@@ -9,7 +9,7 @@ from numbers import Integral
 import numpy as np
 
 from fasttree._kernels.core.tree_passes import subtree_sums
-from fasttree.export.answers import Answers
+from fasttree.export.answers import Answers, JointAnswers
 from fasttree.export.conditions import branch_conditions
 from fasttree.export.values import word_count, word_value
 from fasttree.model.model import TreeModel
@@ -19,6 +19,7 @@ from fasttree.pruning.cost_complexity import critical_alphas
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Lighter classes share the grey.
 CLASS_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442")
 OTHER_COLOUR = "#999999"
+MOST_DETAILS = 9  # lines in a box, which only many targets reach
 
 
 @dataclass
@@ -37,9 +38,10 @@ class Box:
 
 
 class Palette:
-    """Colours for a model's answers."""
+    """Colours for a model's answers; of several targets, for the first."""
 
     def __init__(self, answers: Answers) -> None:
+        answers = answers.by_target[0] if isinstance(answers, JointAnswers) else answers
         self.model = model = answers.model
         self.legend: list[tuple[str, str]] = []  # colours and what they mean
         if model.classes is None:
@@ -113,9 +115,9 @@ def outline(answers: Answers, palette: Palette, max_leaves: int | None) -> list[
     widest = max(2, room // 2 + 1) if tree.n_leaves - 1 > room else tree.n_leaves
 
     def answer_box(branch: str, node: int) -> Box:
-        box = Box(
-            branch, answers.answer(node), answers.evidence_lines(node, True), node, palette.colour(node)
-        )
+        details = answers.evidence_lines(node, True)
+        details[MOST_DETAILS:] = ["…"] * (len(details) > MOST_DETAILS)
+        box = Box(branch, answers.answer(node), details, node, palette.colour(node))
         if not tree.is_leaf[node]:
             box.folded = True
             box.details.append(answers.folded(node))

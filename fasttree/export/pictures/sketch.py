@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.export.answers import Answers, threshold_notes, word_rows
+from fasttree.export.answers import Answers, answers_of, threshold_notes, word_rows
 from fasttree.export.conditions import blank_notes
 from fasttree.export.pictures.outline import (
     Box,
@@ -37,12 +37,15 @@ def sketch(model: Model, max_leaves: int | None) -> Sketch:
 
 
 def _sketch_tree(model: TreeModel, max_leaves: int | None) -> Sketch:
-    answers = Answers(model)
+    answers = answers_of(model)
     palette = Palette(answers)
     boxes = outline(answers, palette, max_leaves)
     notes = fold_note(model, boxes) + blank_notes(model) + threshold_notes(model)
-    if model.classes is not None and model.positive is not None and len(boxes) > 1:
-        notes.append(f"The darker a box, the higher its rate of {word_value(model.classes[model.positive])}.")
+    if model.targets:
+        notes.append(f"Colours and bars show the first target, {word_value(model.target_names[0])}.")
+    shown = palette.model
+    if shown.classes is not None and shown.positive is not None and len(boxes) > 1:
+        notes.append(f"The darker a box, the higher its rate of {word_value(shown.classes[shown.positive])}.")
     if len(model.tree.splits.term_column):
         notes.append("≈ marks a rounded number. The tree as text has every digit.")
     return Sketch(boxes, palette.legend, notes)

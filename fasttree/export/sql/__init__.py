@@ -22,9 +22,30 @@ def to_sql(
     positive: int | None = None,
     missing_values: tuple[str, ...] | None = None,
 ) -> str:
-    """An expression over the model's columns: its prediction, one class's probability, or a tree's leaf."""
+    """An expression over the model's columns: its prediction, one class's probability, or a tree's leaf.
+
+    Several targets have an expression each, named as the columns that `fasttree predict` writes.
+    """
+    if model.targets and output != "leaf":
+        quoted = find_dialect(dialect).name
+        if output == "probability" and model.is_classifier and None in [each.positive for each in model.targets]:
+            raise ValueError(
+                "The probabilities of several targets need two classes in each. "
+                "In Python, ask one of by_target() for the probability of its class."
+            )
+        return ",\n".join(
+            f"{to_sql(each, dialect, output, None, missing_values)} AS {quoted(_alias(each, name, output))}"
+            for name, each in zip(model.target_names, model.trees[0].by_target, strict=True)
+        )
     row = Row(model.schema, find_dialect(dialect), missing_values)
     return row.around(_output(model, row, output, positive))
+
+
+def _alias(model: TreeModel, name: str, output: str) -> str:
+    if output == "prediction":
+        return f"prediction_{name}"
+    assert model.classes is not None
+    return f"probability_{name}_{model.classes[model.positive]}"
 
 
 def _output(model: Model, row: Row, output: str, positive: int | None) -> str:
