@@ -47,11 +47,13 @@ def check_quantities(values: np.ndarray, low: float, high: float, label: str = "
     if max(-low, high) > LARGEST:
         row = first_true(by_part(np.equal, values, high if high > -low else low))
         raise ValueError(
-            f"{label} is {cell_at(values, row)} in row {row}, and must lie within ±{LARGEST:g}, so no infinity. "
-            "Rescale y, or leave the row out."
+            f"{label} is {cell_at(values, row)} in row {row}, and must lie within ±{LARGEST:g}, "
+            "so no infinity. Rescale y, or leave the row out."
         )
     if 0 < high - low <= SMALLEST:
-        raise ValueError(f"{label} varies by only {high - low:g}, and the limit is {SMALLEST:g}. Scale it up.")
+        raise ValueError(
+            f"{label} varies by only {high - low:g}, and the limit is {SMALLEST:g}. Scale it up."
+        )
 
 
 def check_total_weight(total: float) -> None:

@@ -113,7 +113,7 @@ class Target:
     values: np.ndarray  # contiguous: int32 indices into the classes, or finite float64
     n_classes: int  # 0 for regression
     weights: np.ndarray | None = None  # contiguous float64, class weights included; 0 leaves the row out
-    # For several targets, each one's number of classes. Then `values` is [row, target], and `n_classes` the sum.
+    # Of several targets, each one's classes. Then `values` is [row, target], and `n_classes` their sum.
     classes_by_target: tuple[int, ...] = ()
 
     @property

@@ -179,7 +179,9 @@ class TreeEstimator(FittedTree):
         array(['yes'], dtype=object)
         """
         if is_lazy(X):
-            return self._lazily(self.predict, X, np.array(self._model.target_names) if self._model.targets else None)
+            return self._lazily(
+                self.predict, X, np.array(self._model.target_names) if self._model.targets else None
+            )
         columns = self._rows_to_answer(X)
         return self._predictor.predict(columns, self.n_jobs)
 
@@ -463,7 +465,7 @@ def _count_targets(y: VectorLike) -> int:
 def check_for_cluster(estimator: TreeEstimator, n_targets: int = 1) -> None:
     if n_targets > 1:
         raise ValueError(
-            "Several targets at once cannot be fitted on a cluster. Fit a tree for each, or fit on one machine."
+            "Several targets at once cannot be fitted on a cluster. Fit each alone, or all on one machine."
         )
     if refused := estimator._needs_one_machine():
         raise ValueError(

@@ -44,7 +44,7 @@ class TreeClassifier(TreeEstimator):
 
     @property
     def classes_(self) -> ArrayOrList:
-        """The labels, in the order of `predict_proba`'s columns. For several targets, a list of each one's."""
+        """The labels, in the order of `predict_proba`'s columns. For several targets, a list of them."""
         model = self._model
         return [each.classes for each in model.targets] if model.targets else model.classes
 
@@ -89,7 +89,9 @@ class TreeClassifier(TreeEstimator):
         """
         check_option("threshold", threshold, self._options["threshold"])
         if self._model.targets:
-            raise ValueError("A threshold is for one target, and this model has several. Use one of by_target().")
+            raise ValueError(
+                "A threshold is for one target, and this model has several. Use one of by_target()."
+            )
         model, changed = self._model, copy.copy(self)
         changed.threshold, changed.positive = threshold, self.positive if positive is None else positive
         place = model.positive if positive is None else find_positive(positive, model.classes)
@@ -177,7 +179,7 @@ class TreeClassifier(TreeEstimator):
         all_classes = self.classes_ if self._model.targets else [self.classes_]
         for classes, answers, truth in zip(all_classes, predicted, truths, strict=True):
             codes = _place_among(classes, truth.cells, truth.label)
-            right &= (codes >= 0) & (classes[codes.clip(0)] == answers)
+            right &= (codes >= 0) & (classes[codes.clip(0)] == answers.astype(classes.dtype))
         return float(np.average(right, weights=weights))
 
     def _read_task(self, y: VectorLike, weights: np.ndarray | None, schema: Schema, n_threads: int) -> Task:
@@ -238,7 +240,7 @@ class TreeClassifier(TreeEstimator):
         }
 
     def _read_validation_target(self, y_val: list[GivenColumn], task: Task) -> Target:
-        targets, known = [], True
+        targets, known = [], np.ones(1, bool)
         for column, classes in zip(y_val, [each.classes for each in task.targets or [task]], strict=True):
             assert classes is not None
             codes = _place_among(classes, column.cells, column.label)
@@ -248,7 +250,7 @@ class TreeClassifier(TreeEstimator):
                 )
             targets.append(Target(codes.clip(0), len(classes)))
         # Every tree is wrong about a class that it never saw, so such rows cannot help to choose one.
-        weights = None if np.all(known) else np.asarray(known, np.float64)
+        weights = None if known.all() else known.astype(np.float64)
         factors = task.factors_by_target if task.class_factors is None else [task.class_factors]
         for own, target in zip(factors, targets, strict=False):
             weights = weigh_classes(own, target.values, weights)
@@ -266,7 +268,9 @@ def _read_classes(y: VectorLike, label: str, n_threads: int) -> tuple[np.ndarray
     return classes, codes
 
 
-def _rarer_of_two(codes: np.ndarray, n_classes: int, weights: np.ndarray | None, n_threads: int) -> int | None:
+def _rarer_of_two(
+    codes: np.ndarray, n_classes: int, weights: np.ndarray | None, n_threads: int
+) -> int | None:
     return rarer_class(class_totals(codes, weights, 2, n_threads)) if n_classes == 2 else None
 
 

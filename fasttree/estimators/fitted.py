@@ -104,7 +104,7 @@ class FittedTree(Estimator):
         return self._model.importances
 
     @property
-    def expected_value_(self) -> np.ndarray | float:
+    def expected_value_(self) -> np.ndarray | float | Any:
         """The mean answer of the leaves, by their training weights, from which `shap_values` start."""
         from fasttree.export.shapley import explainer_for
 
@@ -267,7 +267,9 @@ class FittedTree(Estimator):
                 'positive names the class of output="probability". Pass that too, or leave it out.'
             )
         if positive is not None and model.targets:
-            raise ValueError("positive is for one target, and this model has several. Use one of by_target().")
+            raise ValueError(
+                "positive is for one target, and this model has several. Use one of by_target()."
+            )
         blanks = getattr(self, "missing_values_", None)
         return to_sql(model, dialect, output, find_positive(positive, model.classes), blanks)
 
@@ -390,7 +392,7 @@ class FittedTree(Estimator):
         return explain_row(self._model, columns)
 
     @documented
-    def shap_values(self, X: TableOrPrepared) -> np.ndarray:
+    def shap_values(self, X: TableOrPrepared) -> np.ndarray | Any:
         """Each column's contribution to each row's answer: exact path-dependent tree SHAP.
 
         A `ValueError` says why if they are not defined: for oblique splits, surrogates, rules and boosting.
@@ -403,7 +405,8 @@ class FittedTree(Estimator):
         -------
         ndarray
             Rows by columns, and for a classifier by `classes_`. A row's values and `expected_value_` add up
-            to `predict_proba`, or to a regressor's `predict`.
+            to `predict_proba`, or to a regressor's `predict`. Several targets add a last axis to a
+            regressor's values, and make a list of a classifier's.
 
         Examples
         --------

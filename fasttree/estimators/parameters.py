@@ -104,7 +104,9 @@ OPTIONS: dict[str, tuple[Option, ...]] = {
         Option("a dictionary from classes to weights of at least 0", lambda value: _are_amounts(value)),
         Option(
             "for several targets a list of such dictionaries",
-            lambda value: isinstance(value, list | tuple) and len(value) > 1 and all(map(_are_amounts, value)),
+            lambda value: (
+                isinstance(value, list | tuple) and len(value) > 1 and all(map(_are_amounts, value))
+            ),
         ),
     ),
     "costs": (

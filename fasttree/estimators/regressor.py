@@ -60,7 +60,9 @@ class TreeRegressor(TreeEstimator):
     def _read_joint_task(
         self, y: list[GivenColumn], weights: np.ndarray | None, schema: Schema, n_threads: int
     ) -> Task:
-        return Task(_read_target(y, weights, n_threads), targets=tuple(TargetMeaning(each.name) for each in y))
+        return Task(
+            _read_target(y, weights, n_threads), targets=tuple(TargetMeaning(each.name) for each in y)
+        )
 
     def _read_validation_target(self, y_val: list[GivenColumn], task: Task) -> Target:
         return _read_target(y_val, None, 1)

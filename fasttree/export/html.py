@@ -55,7 +55,7 @@ def to_html(
         rules, nodes = _rules_table(answers), _node_records(answers, Palette(answers))
         pruning = "" if cv_results is None else _pruning_section(cv_results, model.size)
     title = word_members(model).capitalize()
-    names = ", ".join(map(word_value, filter(None, model.target_names or [model.target_name])))
+    names = ", ".join(map(word_value, model.target_names or filter(None, [model.target_name])))
     return _part(
         "page",
         title=escape(title + (names and f" for {names}")),

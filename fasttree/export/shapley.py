@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -56,14 +57,21 @@ def explainer_for(model: Model, predictor: Predictor, error: type[Exception] = V
     return _EXPLAINERS[predictor]
 
 
+def _node_answers(model: TreeModel, nodes: np.ndarray) -> np.ndarray:
+    """[node, output]."""
+    if not model.is_classifier:
+        return model.tree.value[nodes].reshape(len(nodes), -1)
+    return np.hstack([each.tree.class_shares(nodes) for each in model.by_target])
+
+
 class Explainer:
     """An output is a class's probability, or a regression tree's value. Tests force `by_subtree`."""
 
     def __init__(self, model: TreeModel, by_subtree: bool | None = None) -> None:
         self.model, self._by_subtree = model, by_subtree
         tree = model.tree
-        self._n_outputs = tree.n_classes or 1
         reach = tree.fractions.copy()
+        self._n_outputs = tree.n_classes or len(model.by_target)
         level_starts = tree.depth.searchsorted(np.arange(2, tree.depth[-1] + 2)).tolist()
         for level in map(slice, level_starts, level_starts[1:]):
             reach[level] *= reach[tree.parent[level]]
@@ -75,23 +83,24 @@ class Explainer:
         for nodes in tree.batches():
             nodes = nodes[has_answer[nodes]]
             if len(nodes):
-                answers = tree.class_shares(nodes) if tree.n_classes else tree.value[nodes, None]
+                answers = _node_answers(model, nodes)
                 places, outputs = (
                     answers.nonzero() if tree.n_classes else np.indices(answers.shape).reshape(2, -1)
                 )
                 batches.append((nodes[places], outputs.astype(np.int32), answers[places, outputs]))
         self._nodes, self._outputs, self._answers = map(np.concatenate, zip(*batches, strict=True))
         # A shift of all answers changes no contribution, and a large one would cost digits.
-        shift = 0.0 if tree.n_classes else tree.value[0]
-        self._answers -= shift
+        shift = np.zeros(self._n_outputs) if tree.n_classes else np.atleast_1d(tree.value[0])
+        self._answers -= shift[self._outputs]
         self._means = shift + np.bincount(self._outputs, self._answers * reach[self._nodes], self._n_outputs)
 
     @property
-    def expected_value(self) -> np.ndarray | float:
+    def expected_value(self) -> np.ndarray | float | Any:
         """The answer when no column is known: the leaves' mean, by their training weights."""
-        return self._means.copy() if self.model.tree.n_classes else float(self._means[0])
+        means = self._by_target(self._means.copy())
+        return means if self.model.is_classifier or self.model.targets else float(means)
 
-    def values(self, columns: Columns, n_jobs: int | None = 1) -> np.ndarray:
+    def values(self, columns: Columns, n_jobs: int | None = 1) -> np.ndarray | Any:
         """[row, column], and for a classifier [row, column, class]."""
         tree, n_rows = self.model.tree, columns.n_rows
         values = np.zeros((n_rows, len(self.model.schema.types), self._n_outputs))
@@ -104,7 +113,16 @@ class Explainer:
                 range(0, n_rows, step),
                 n_threads,
             )
-        return values if tree.n_classes else values[:, :, 0]
+        return self._by_target(values)
+
+    def _by_target(self, by_output: np.ndarray) -> Any:
+        """In the shape of the answers: several targets are a last axis, or for classes a list."""
+        tree = self.model.tree
+        if not self.model.targets:
+            return by_output if tree.n_classes else by_output[..., 0]
+        return (
+            np.split(by_output, np.cumsum(tree.classes_by_target[:-1]), -1) if tree.n_classes else by_output
+        )
 
     @cached_property
     def _kernel(self) -> Shapley:

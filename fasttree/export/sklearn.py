@@ -34,12 +34,18 @@ def to_sklearn(
     `criterion` names the impurity for `plot_tree`.
     """
     _check_splits(model)
+    kinds = {each.classes.dtype for each in model.targets if each.classes is not None}
+    if model.targets and not all(
+        np.can_cast(kind, np.asarray(model.targets[0].classes).dtype) for kind in kinds
+    ):
+        reason = "it would give every target's labels the type of the first one's"
+        raise _unsupported(reason, "Give them one type, or convert each of by_target().")
     try:
         from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
     except ImportError as error:
         raise ImportError("to_sklearn needs scikit-learn: pip install scikit-learn") from error
 
-    if model.classes is None:
+    if not model.is_classifier:
         estimator = DecisionTreeRegressor(criterion=criterion or "squared_error")
     else:
         estimator = DecisionTreeClassifier(criterion=criterion or "gini")
@@ -58,21 +64,35 @@ def set_fitted_attributes(estimator: BaseDecisionTree, model: TreeModel, order: 
     """Give `estimator` the model's classes and tree. Node `i` of its `tree_` is the model's `order[i]`."""
     from sklearn.tree._tree import Tree
 
-    if model.classes is None:
-        values = model.tree.value[:, None]
-    else:
-        estimator.classes_, estimator.n_classes_ = model.classes.copy(), np.intp(model.tree.n_classes)
-        values = _class_shares(model)
-    estimator.n_features_in_, estimator.n_outputs_ = len(model.schema.types), 1
-    estimator.tree_ = Tree(estimator.n_features_in_, np.array([values.shape[1]], np.intp), 1)
+    sizes = np.array(model.tree.classes_by_target or [model.tree.n_classes], np.intp).clip(1)
+    if model.is_classifier:
+        classes = [np.array(each.classes) for each in model.by_target]
+        estimator.classes_, estimator.n_classes_ = (
+            (classes, sizes) if model.targets else (classes[0], sizes[0])
+        )
+    estimator.n_features_in_, estimator.n_outputs_ = len(model.schema.types), len(sizes)
+    estimator.tree_ = Tree(estimator.n_features_in_, sizes, len(sizes))
     estimator.tree_.__setstate__(
         {
             "max_depth": int(model.tree.depth[-1]),
             "node_count": model.tree.n_nodes,
             "nodes": _nodes(model, order),
-            "values": values.take(order, axis=0)[:, None, :],
+            "values": _values(model).take(order, axis=0),
         }
     )
+
+
+def _values(model: TreeModel) -> np.ndarray:
+    """[node, target, class], with zeros beyond a target's own classes."""
+    tree = model.tree
+    if not tree.n_classes:
+        return tree.value.reshape(tree.n_nodes, -1, 1)
+    if not model.targets:
+        return _class_shares(model)[:, None, :]
+    values = np.zeros((tree.n_nodes, len(model.targets), max(tree.classes_by_target)))
+    for place, each in enumerate(model.by_target):
+        values[:, place, : each.tree.n_classes] = _class_shares(each)
+    return values
 
 
 def _nodes(model: TreeModel, order: np.ndarray) -> np.ndarray:

@@ -22,8 +22,8 @@ from fasttree.model.tree import Tree
 
 def grow(source: Source, target: Target, recipe: Recipe, progress: Progress = None) -> Tree:
     if target.classes_by_target:  # bins have no bound for several targets
-        tree = source.grow_presorted(target, recipe, progress)
-        return replace(tree, classes_by_target=target.classes_by_target)
+        joint = source.grow_presorted(target, recipe, progress)
+        return replace(joint, classes_by_target=target.classes_by_target)
     options = recipe.split_options
     uses_bins = options.can_use_bins and not recipe.needs_sorted_rows and source.repays_bins(target, options)
     tree = _grow_large(source, target, recipe, progress) if uses_bins else None

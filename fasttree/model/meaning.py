@@ -38,7 +38,9 @@ class Meaning:
 
     def target_meanings(self) -> list[Meaning]:
         """For each of several targets."""
-        return [Meaning(schema=self.schema, criterion=self.criterion, **each._asdict()) for each in self.targets]
+        return [
+            Meaning(schema=self.schema, criterion=self.criterion, **each._asdict()) for each in self.targets
+        ]
 
     @property
     def target_names(self) -> list[str]:

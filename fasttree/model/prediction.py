@@ -266,7 +266,9 @@ def _side_by_side(answers: list[np.ndarray]) -> np.ndarray:
     """[row, target]. Labels of unlike types become objects, where NumPy would turn numbers into text."""
     kinds = {each.dtype.kind for each in answers}
     if len(kinds) > 1 and not kinds <= set("biuf"):
-        answers = [np.fromiter(each, object) if each.dtype.kind in "mM" else each.astype(object) for each in answers]
+        answers = [
+            np.fromiter(each, object) if each.dtype.kind in "mM" else each.astype(object) for each in answers
+        ]
     return np.column_stack(answers)
 
 

@@ -54,7 +54,8 @@ def _encode_target(target: TargetMeaning) -> Record:
 
 def _decode_joint(record: Record, meaning: Record) -> TreeModel:
     targets = tuple(
-        TargetMeaning(each["target_name"], _decode_classes(each), each["positive"]) for each in record["targets"]
+        TargetMeaning(each["target_name"], _decode_classes(each), each["positive"])
+        for each in record["targets"]
     )
     sizes = tuple(0 if each.classes is None else len(each.classes) for each in targets)
     tree = decode_tree(record["tree"], sum(sizes))
@@ -62,7 +63,9 @@ def _decode_joint(record: Record, meaning: Record) -> TreeModel:
         tree,
         value=tree.value if tree.n_classes else tree.value.reshape(-1, len(sizes)),
         classes_by_target=sizes,
-        impurities=decode_array(record["tree"]["impurities"], "float64", "impurities").reshape(-1, len(sizes)),
+        impurities=decode_array(record["tree"]["impurities"], "float64", "impurities").reshape(
+            -1, len(sizes)
+        ),
     )
     return TreeModel(tree, **meaning, targets=targets)
 
@@ -109,7 +112,7 @@ def decode_tree(record: Record, n_classes: int) -> Tree:
         n_classes=n_classes,
         smoothing=record["smoothing"],
         directions=_decode_optional(record, "directions", "int8"),
-        **decode_arrays(record, TREE_ARRAYS),
+        **decode_arrays(record, TREE_ARRAYS),  # type: ignore[arg-type]
     )
 
 

@@ -66,8 +66,8 @@ class Tree:
     branch. A category that the split does not list ends the row's path at a multiway node, and counts
     as a blank elsewhere. A branch that no training row took is not stored.
 
-    A tree of several targets is *joint*. Its `value` is [node, target], its classes are all the targets' end to
-    end, and its `impurity` is their mean. It is pruned like any other, and answers through `by_target`.
+    A tree of several targets is *joint*. Its `value` is [node, target], its classes are the targets' end
+    to end, and its `impurity` is their mean. It is pruned like any other, and answers through `by_target`.
     """
 
     n_children: np.ndarray  # int32: 0 for a leaf, otherwise at least 2

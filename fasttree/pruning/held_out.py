@@ -10,7 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttree._kernels.core.tree_passes import surviving_nodes
-from fasttree._kernels.pruning.benefits import add_joint_benefits, add_probability_benefits, add_split_benefits
+from fasttree._kernels.pruning.benefits import (
+    add_joint_benefits,
+    add_probability_benefits,
+    add_split_benefits,
+)
 from fasttree.data.memory.conversion import code_values
 from fasttree.data.schema import Schema, Target
 from fasttree.data.spread import by_part, each_part, summed

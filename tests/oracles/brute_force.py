@@ -1,15 +1,29 @@
 """The oracle: every split of every column, scored from scratch in plain Python.
 
 A row is `(cells, target, weight)`, with None for a blank and text for a category.
+Several targets are a tuple.
 """
 
 import math
+import statistics
 from collections import Counter
 from itertools import combinations, pairwise
 
 
+def by_target(rows):
+    """The rows, once with each of their targets."""
+    if not isinstance(rows[0][1], tuple):
+        return [rows]
+    return [
+        [(cells, targets[place], weight) for cells, targets, weight in rows]
+        for place in range(len(rows[0][1]))
+    ]
+
+
 def impurity(criterion, rows):
     """Times the rows' weight."""
+    if isinstance(rows[0][1], tuple):
+        return statistics.fmean(impurity(criterion, own) for own in by_target(rows))
     total = sum(weight for _, _, weight in rows)
     if criterion in ("gini", "entropy"):
         classes = Counter()
@@ -53,7 +67,9 @@ def binary_splits(criterion, rows, min_rows=1, learns_blanks=True):
             sides = [[row for row in scored if (row[0][column] in chosen) == side] for side in (True, False)]
             if min(map(len, sides)) < min_rows:
                 continue
-            if criterion == "poisson" and not all(any(target for _, target, _ in side) for side in sides):
+            if criterion == "poisson" and not all(
+                any(target for _, target, _ in own) for side in sides for own in by_target(side)
+            ):
                 continue
             yield whole - sum(impurity(criterion, side) for side in sides), column, low, chosen
 

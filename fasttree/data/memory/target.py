@@ -46,7 +46,7 @@ def one_column(y: Any, n_rows: int | None, label: str = "y") -> tuple[VectorLike
 def target_columns(
     y: Any, n_rows: int | None, label: str = "y", names: Sequence[str | None] | None = None
 ) -> list[GivenColumn]:
-    """A vector of `n_rows` cells for each target in `y`. Given a model's targets' `names`, for each of those."""
+    """A vector of `n_rows` cells for each target in `y`. Given `names`, for each target of a model."""
     if y is None:
         raise ValueError(f"Fitting or scoring requires y to be passed, but the target {label} is None.")
     name = None
@@ -106,7 +106,7 @@ def _in_order_of(names: Sequence[str | None], found: list[GivenColumn], label: s
     """By name if both have the same names, and otherwise by position."""
     if len(found) != len(names):
         raise ValueError(
-            f"{label} must have a column for each target. The model has {len(names)}, and {label} {len(found)}."
+            f"{label} must have a column for each target, which is {len(names)}, and has {len(found)}."
         )
     by_name = {column.name: column for column in found}
     return [by_name[name] for name in names] if all(names) and by_name.keys() == set(names) else found
@@ -167,8 +167,8 @@ def check_counts(values: np.ndarray, weights: np.ndarray | None, label: str = "y
     """For the Poisson criterion."""
     if summed(np.count_nonzero, is_negative := by_part(_has_sign, values, weights, np.less)):
         raise ValueError(
-            f"{label} is negative in row {first_true(is_negative)}, which criterion='poisson' does not allow. "
-            "Use 'squared_error'."
+            f"{label} is negative in row {first_true(is_negative)}, which criterion='poisson' does not "
+            "allow. Use 'squared_error'."
         )
     if not summed(np.count_nonzero, by_part(_has_sign, values, weights, np.greater)):
         raise ValueError(f"{label} is 0 in every row, and criterion='poisson' needs a positive sum.")

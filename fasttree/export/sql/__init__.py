@@ -28,7 +28,11 @@ def to_sql(
     """
     if model.targets and output != "leaf":
         quoted = find_dialect(dialect).name
-        if output == "probability" and model.is_classifier and None in [each.positive for each in model.targets]:
+        if (
+            output == "probability"
+            and model.is_classifier
+            and None in [each.positive for each in model.targets]
+        ):
             raise ValueError(
                 "The probabilities of several targets need two classes in each. "
                 "In Python, ask one of by_target() for the probability of its class."
