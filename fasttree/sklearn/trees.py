@@ -24,7 +24,6 @@ from fasttree.sklearn import inputs, nodes
 
 _ROWS_WORTH_THE_ENGINE = 16_000  # to predict. It first has to read the tree.
 _SHARED_PARAMETERS = (
-    "criterion",
     "max_depth",
     "max_leaf_nodes",
     "max_features",
@@ -72,6 +71,9 @@ class EngineTree(sklearn.tree.BaseDecisionTree):
                 factors = inputs.weights_of_classes(self.class_weight, y)
                 weights = factors if weights is None else weights * factors
         native = (CARTClassifier if is_classifier(self) else CARTRegressor)(
+            criterion="squared_error"
+            if self.criterion == "friedman_mse"
+            else self.criterion,  # the same splits
             min_samples_split=inputs.count_rows(self.min_samples_split, X.shape[0], least=2),
             min_samples_leaf=inputs.count_rows(self.min_samples_leaf, X.shape[0], least=1),
             # One number, as scikit-learn draws, so that a generator is left as it would leave it.
@@ -83,9 +85,9 @@ class EngineTree(sklearn.tree.BaseDecisionTree):
     def _checked(self, X: Any, y: Any) -> tuple[Any, np.ndarray]:
         checks = {"accept_sparse": "csc", **inputs.table_checks(X)}, {"ensure_2d": False, "dtype": None}
         X, y = validate_data(self, X, y, validate_separately=checks)
-        if not issparse(X):
-            return inputs.rounded(X), y
-        assert_all_finite(X, input_name="X")
+        X = X if issparse(X) else inputs.rounded(X)
+        if not self._support_missing_values(X):
+            assert_all_finite(X, input_name="X")
         return X, y
 
     def _adopt(self, model: TreeModel) -> None:
@@ -119,10 +121,11 @@ class EngineTree(sklearn.tree.BaseDecisionTree):
 
     def _repays_engine(self, X: Any, check_input: bool) -> bool:
         shape: tuple[int, ...] = getattr(X, "shape", ())
-        if len(shape) != 2 or shape[0] < _ROWS_WORTH_THE_ENGINE or issparse(X) or not check_input:
+        if len(shape) != 2 or shape[0] < _ROWS_WORTH_THE_ENGINE or not check_input:
             return False
         check_is_fitted(self)
-        return self.n_outputs_ == 1 and 2 * shape[0] >= self.tree_.node_count
+        is_plain = self.n_outputs_ == 1 and not issparse(X) and self._support_missing_values(X)
+        return is_plain and 2 * shape[0] >= self.tree_.node_count
 
     def _look_up(self, X: TableLike, by_node: np.ndarray) -> np.ndarray:
         cells = validate_data(self, X, reset=False, **inputs.table_checks(X))
