@@ -69,6 +69,8 @@ def check_label_type(y: np.ndarray) -> None:
 
 def weights_of_classes(class_weight: object, y: np.ndarray) -> np.ndarray:
     """What `class_weight` multiplies each row by. "balanced" counts rows, whatever they weigh."""
+    if y.ndim == 2 and class_weight == "balanced":
+        return np.prod([weights_of_classes(class_weight, target) for target in y.T], axis=0)
     if y.ndim > 1:
         return compute_sample_weight(class_weight, y)
     classes, codes = read_classes(y, n_threads=count_threads(None))
@@ -79,7 +81,7 @@ def weights_of_classes(class_weight: object, y: np.ndarray) -> np.ndarray:
 
 def count_rows(size: float, n_rows: int, least: int) -> int:
     """A size limit as a number of rows. A fraction is of all the rows, with or without weight."""
-    return int(size) if isinstance(size, numbers.Integral) else max(least, math.ceil(size * n_rows))
+    return max(least, int(size) if isinstance(size, numbers.Integral) else math.ceil(size * n_rows))
 
 
 def _is_rounded(X: np.ndarray) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import numbers
 import warnings
 from dataclasses import replace
@@ -23,6 +24,7 @@ from fasttree.model.model import TreeModel
 from fasttree.sklearn import inputs, nodes
 
 _ROWS_WORTH_THE_ENGINE = 16_000  # to predict. It first has to read the tree.
+_SAME_SPLITS = {"friedman_mse": "squared_error"}  # a criterion of scikit-learn before 1.9
 _SHARED_PARAMETERS = (
     "max_depth",
     "max_leaf_nodes",
@@ -70,12 +72,12 @@ class EngineTree(sklearn.tree.BaseDecisionTree):
             if self.class_weight is not None:
                 factors = inputs.weights_of_classes(self.class_weight, y)
                 weights = factors if weights is None else weights * factors
+        # The engine forgives a weight its rounding. Where rows are counted there is none to forgive.
+        least_rows = max(1, math.ceil(self.min_weight_fraction_leaf * X.shape[0])) if weights is None else 1
         native = (CARTClassifier if is_classifier(self) else CARTRegressor)(
-            criterion="squared_error"
-            if self.criterion == "friedman_mse"
-            else self.criterion,  # the same splits
+            criterion=_SAME_SPLITS.get(self.criterion, self.criterion),
             min_samples_split=inputs.count_rows(self.min_samples_split, X.shape[0], least=2),
-            min_samples_leaf=inputs.count_rows(self.min_samples_leaf, X.shape[0], least=1),
+            min_samples_leaf=inputs.count_rows(self.min_samples_leaf, X.shape[0], least=least_rows),
             # One number, as scikit-learn draws, so that a generator is left as it would leave it.
             random_state=check_random_state(self.random_state).randint(2**31 - 1),
             **{name: getattr(self, name) for name in _SHARED_PARAMETERS},
@@ -104,8 +106,11 @@ class EngineTree(sklearn.tree.BaseDecisionTree):
     def predict(self, X: TableLike, check_input: bool = True) -> np.ndarray:
         if not self._repays_engine(X, check_input):
             return super().predict(X, check_input)
-        values = self.tree_.value[:, 0]
-        return self._look_up(X, self.classes_[values.argmax(axis=1)] if is_classifier(self) else values[:, 0])
+        answers = self.tree_.value[:, :, 0]
+        if is_classifier(self):
+            classes = self.classes_ if self.n_outputs_ > 1 else [self.classes_]
+            answers = np.column_stack(list(map(np.take, classes, self.tree_.value.argmax(axis=2).T)))
+        return self._look_up(X, answers if self.n_outputs_ > 1 else answers[:, 0])
 
     def apply(self, X: TableLike, check_input: bool = True) -> np.ndarray:
         if not self._repays_engine(X, check_input):
@@ -124,8 +129,7 @@ class EngineTree(sklearn.tree.BaseDecisionTree):
         if len(shape) != 2 or shape[0] < _ROWS_WORTH_THE_ENGINE or not check_input:
             return False
         check_is_fitted(self)
-        is_plain = self.n_outputs_ == 1 and not issparse(X) and self._support_missing_values(X)
-        return is_plain and 2 * shape[0] >= self.tree_.node_count
+        return not issparse(X) and self._support_missing_values(X) and 2 * shape[0] >= self.tree_.node_count
 
     def _look_up(self, X: TableLike, by_node: np.ndarray) -> np.ndarray:
         cells = validate_data(self, X, reset=False, **inputs.table_checks(X))
@@ -148,7 +152,10 @@ class DecisionTreeClassifier(sklearn.tree.DecisionTreeClassifier, EngineTree):
     def predict_proba(self, X: TableLike, check_input: bool = True) -> np.ndarray | list[np.ndarray]:
         if not self._repays_engine(X, check_input):
             return super().predict_proba(X, check_input)
-        return self._look_up(X, self.tree_.value[:, 0])
+        shares = self._look_up(X, self.tree_.value)
+        if self.n_outputs_ == 1:
+            return shares[:, 0]
+        return [shares[:, target, :n_classes] for target, n_classes in enumerate(self.n_classes_)]
 
 
 class DecisionTreeRegressor(sklearn.tree.DecisionTreeRegressor, EngineTree):

@@ -1,7 +1,5 @@
 """The subclasses beside scikit-learn's own classes, which are the oracle."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -22,10 +20,17 @@ QUANTITY = np.exp(X[:, 0] * X[:, 1] / 3) + np.abs(X[:, 2]) + RNG.random(len(X))
 CLASSES = np.array(["low", "middle", "high"])[np.digitize(QUANTITY, [2, 2.7])]
 WEIGHTS = RNG.random(len(X)) * (RNG.random(len(X)) > 0.1)
 BLANK = np.where(RNG.random(X.shape) < [0.2, 0.05, 0, 0], np.nan, X)
+QUANTITIES = np.column_stack([QUANTITY, np.abs(X[:, 3]) + RNG.random(len(X))])
+LABELS = np.column_stack([CLASSES, np.where(QUANTITIES[:, 1] > 1.2, "yes", "no")])
 TASKS = pytest.mark.parametrize(
     ("name", "y"),
-    [("DecisionTreeClassifier", CLASSES), ("DecisionTreeRegressor", QUANTITY)],
-    ids=["classes", "numbers"],
+    [
+        ("DecisionTreeClassifier", CLASSES),
+        ("DecisionTreeRegressor", QUANTITY),
+        ("DecisionTreeClassifier", LABELS),
+        ("DecisionTreeRegressor", QUANTITIES),
+    ],
+    ids=["classes", "numbers", "two-of-classes", "two-of-numbers"],
 )
 
 
@@ -49,7 +54,6 @@ def assert_same_tree(ours, theirs):
 
 @parametrize_with_checks([DecisionTreeClassifier(), DecisionTreeRegressor()])
 def test_scikit_learns_checks(estimator, check):
-    warnings.filterwarnings("ignore", "scikit-learn grew.*Several targets")
     check(estimator)
 
 
@@ -76,6 +80,10 @@ def test_parameters_give_the_same_nodes_under_the_same_numbers(name, y, options)
         ("DecisionTreeClassifier", CLASSES, {"criterion": "log_loss"}),
         ("DecisionTreeClassifier", CLASSES, {"class_weight": "balanced"}),
         ("DecisionTreeClassifier", CLASSES.astype(object), {"class_weight": {"low": 3.5}}),
+        ("DecisionTreeClassifier", LABELS, {"class_weight": "balanced", "criterion": "entropy"}),
+        ("DecisionTreeClassifier", LABELS, {"class_weight": [{"low": 3.5}, {"no": 0.4}]}),
+        ("DecisionTreeRegressor", QUANTITIES, {"criterion": "poisson"}),
+        ("DecisionTreeRegressor", QUANTITIES, {"criterion": "absolute_error", "max_depth": 2}),
         ("DecisionTreeClassifier", QUANTITY > 2, {}),
         ("DecisionTreeClassifier", np.round(QUANTITY).clip(1, 4).astype(np.float32)[:, None], {}),
         ("DecisionTreeRegressor", QUANTITY, {"criterion": "poisson"}),
@@ -143,10 +151,10 @@ def test_many_rows_are_answered_as_scikit_learn_would_from_an_edited_tree(name, 
     theirs = getattr(sklearn.tree, name)()
     vars(theirs).update(vars(tree))
     assert last in theirs.apply(rows)
-    for method in ("apply", "predict", "predict_proba")[: 2 + (y is CLASSES)]:
-        assert_array_equal(
-            getattr(tree, method)(form(rows)), getattr(theirs, method)(form(rows)), strict=True
-        )
+    for method in ("apply", "predict", "predict_proba")[: 2 + hasattr(tree, "classes_")]:
+        answers = [getattr(each, method)(form(rows)) for each in (tree, theirs)]
+        for pair in zip(*answers, strict=True) if isinstance(answers[1], list) else [answers]:
+            assert_array_equal(*pair, strict=True)
 
 
 @pytest.mark.parametrize("cell", [np.inf, -1e39])
@@ -165,12 +173,14 @@ def test_what_float32_cannot_hold_is_refused_in_any_block(cell):
         ({}, (X, QUANTITY)),
         ({}, (X, CLASSES[1:])),
         ({}, (X, np.ones(len(X), object))),
-        ({}, (X, CLASSES, np.zeros(len(X)))),
+        ({}, (X, CLASSES, WEIGHTS[1:])),
         ({}, (pd.Series(X[:, 0]), CLASSES)),
         ({}, (pd.DataFrame({"text": CLASSES}), CLASSES)),
         ({}, (scipy.sparse.csr_array(BLANK), CLASSES)),
         ({"class_weight": {"lo": 2}}, (X, CLASSES)),
         ({"monotonic_cst": [1, 0, 0, 0]}, (X, CLASSES)),
+        ({"monotonic_cst": [1, 0, 0, 0]}, (X, LABELS)),
+        ({"class_weight": {"low": 2}}, (X, LABELS)),
         ({"max_depth": 0}, (X, CLASSES)),
     ],
 )

@@ -7,8 +7,6 @@ from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
 
-import pytest
-
 import fasttree
 
 MODULES = ["sklearn.tree.tests.test_tree", "sklearn.tree.tests.test_monotonic_tree"]
@@ -19,7 +17,6 @@ DELIBERATE = {
 }
 
 
-@pytest.mark.xfail(reason="The engine does not yet fit several targets.")
 def test_only_deliberate_differences_fail(tmp_path, monkeypatch):
     roots = Path(__file__).resolve().parents[2], Path(fasttree.__file__).parent.parent
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join(map(str, roots)))
