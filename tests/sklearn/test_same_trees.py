@@ -92,6 +92,8 @@ def test_parameters_give_the_same_nodes_under_the_same_numbers(name, y, options)
     ],
 )
 def test_targets_and_criteria_give_the_same_tree(name, y, options):
+    if options.get("criterion") == "absolute_error":
+        pytest.importorskip("sklearn", minversion="1.8")  # before it, some weighted errors are not the least
     assert_same_tree(*(tree.fit(X, y, WEIGHTS) for tree in both(name, **options)))
 
 
