@@ -1,6 +1,6 @@
 """A pytest plugin that runs scikit-learn's own tests on the classes of `fasttree.sklearn`.
 
-    pytest -p tests.sklearn.substitution --pyargs sklearn.tree.tests.test_tree
+    python -m pytest -p tests.sklearn.substitution --pyargs sklearn.tree.tests.test_tree
 
 Cases of extra trees, forests and the random splitter are deselected. A test that never makes or fits one of
 our classes, as those of private classes do not, counts as skipped. scikit-learn's builders are out of our
