@@ -41,6 +41,7 @@ HELP = {name: text[0].lower() + text[1:] for name, text in _SENTENCES.items()} |
     "positive": "the class of interest; default: the rarer of two",
     "criterion": "gini or entropy; squared_error, absolute_error or poisson",
     "missing": "how blanks are routed: learned, surrogate or fractional",
+    "search": "greedy, or lookahead for the best tree within --max-depth or --max-leaves",
     "max_features": "columns tried at each node: a number, a share, sqrt or log2",
     "monotonic_cst": "COLUMN=1 or COLUMN=-1,…: the answer only rises, or falls, with the column",
 }

@@ -35,6 +35,7 @@ class CART(TreeEstimator):
     missing: str = "learned"
     category_penalty: bool | str = "auto"
     oblique: bool = False
+    search: str = "greedy"
     max_features: int | float | str | None = None
     min_impurity_decrease: float = 0.0
     monotonic_cst: Directions | None = None
@@ -59,7 +60,12 @@ class CART(TreeEstimator):
                 "A weighted sum draws on all the columns, and max_features allows only some. "
                 "Leave that out, or set oblique=False."
             )
-        return CARTAlgorithm(
+        algorithm = CARTAlgorithm
+        if self.search == "lookahead":
+            from fasttree.learning.lookahead import LookaheadAlgorithm
+
+            algorithm = LookaheadAlgorithm
+        return algorithm(
             criterion="entropy" if self.criterion == "log_loss" else self.criterion,
             missing=self.missing,
             category_penalty=self._penalises_categories(),
@@ -69,8 +75,33 @@ class CART(TreeEstimator):
             oblique=bool(self.oblique),
         )
 
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        if self.search != "lookahead":
+            return
+        if self.max_depth is None and self.max_leaf_nodes is None:
+            raise ValueError(
+                "search='lookahead' looks for the best tree of a given size. Set max_depth or max_leaf_nodes "
+                "(--max-depth or --max-leaves), such as to 3 or to 8."
+            )
+        is_refused = {
+            "criterion": self.criterion in REGRESSION_CRITERIA and self.criterion != "squared_error",
+            "missing": self.missing != "learned",
+            "oblique": self.oblique,
+            "max_features": self.max_features is not None,
+            "min_impurity_decrease": self.min_impurity_decrease > 0,
+            "monotonic_cst": self.monotonic_cst is not None,
+        }
+        for name in filter(is_refused.get, is_refused):
+            raise ValueError(
+                f"search='lookahead' does not go with {name}={getattr(self, name)!r:.80}. "
+                "Leave that out, or use search='greedy'."
+            )
+
     def _needs_one_machine(self) -> str | None:
-        return "oblique=True" if self.oblique else None
+        return (
+            "oblique=True" if self.oblique else "search='lookahead'" if self.search == "lookahead" else None
+        )
 
     def _needs_one_target(self) -> str | None:
         refused = {

@@ -80,6 +80,9 @@ category_penalty : bool or "auto"
 oblique : bool
     Also split on weighted sums of numeric columns. It goes with neither `max_features`
     nor `monotonic_cst`.
+search : "greedy" or "lookahead"
+    Take each node's best split, or look for the best small tree. "lookahead" needs `max_depth` or
+    `max_leaf_nodes`, and seeks the least training error, cost or squared error at that size.
 max_features : int, float, "sqrt", "log2" or None
     How many random columns a node searches. A float is a fraction of them.
 min_impurity_decrease : float

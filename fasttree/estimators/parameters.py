@@ -124,6 +124,7 @@ OPTIONS: dict[str, tuple[Option, ...]] = {
     "missing": (one_of("learned", "surrogate", "fractional"),),
     "category_penalty": (one_of("auto"), TRUTH),
     "oblique": (TRUTH,),
+    "search": (one_of("greedy", "lookahead"),),
     "max_features": (NONE, one_of("sqrt", "log2"), whole(1), SHARE),
     "min_impurity_decrease": (NOT_NEGATIVE,),
     "monotonic_cst": (NONE, Option("a list or dictionary of -1, 0 and 1", LIST.accepts)),

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from fasttree._kernels.core.interrupts import raise_if_called_off
 from fasttree._kernels.growth.frontier import Frontier
+from fasttree._kernels.search.candidates import Candidates
 from fasttree.data.schema import Schema
 from fasttree.data.threads import Progress
 from fasttree.growth.builder import TreeBuilder
@@ -30,6 +31,18 @@ def grow_levels(
     A few kernel calls cover a whole level, so Python's cost follows the depth and not the number of nodes.
     """
     builder, top, n_rows = TreeBuilder(schema, frontier), frontier.depth, frontier.nodes["n_rows"].sum()
+    for splits, children in split_levels(frontier, shards, recipe, extensions):
+        builder.add_level(frontier, splits)
+        if progress:
+            progress(_share_done(children, children.depth - top, n_rows))
+        frontier = children
+    return builder.finish(frontier)
+
+
+def split_levels(
+    frontier: Frontier, shards: Search, recipe: Recipe, extensions: Sequence[Extension]
+) -> Iterator[tuple[Candidates, Frontier]]:
+    """Each level's splits, and the children that they make."""
     while np.count_nonzero(frontier.is_open):
         raise_if_called_off()
         arguments = {name: value for each in extensions for name, value in each.search_arguments().items()}
@@ -42,13 +55,10 @@ def grow_levels(
         for extension in extensions:
             extension.route(shards, frontier, splits, routes)
         children = shards.divide(frontier, splits, routes)
-        builder.add_level(frontier, splits)
         for extension in extensions:
             extension.descend(frontier, splits, children)
-        if progress:
-            progress(_share_done(children, children.depth - top, n_rows))
+        yield splits, children
         frontier = children
-    return builder.finish(frontier)
 
 
 def _share_done(frontier: Frontier, n_levels: int, n_rows: int) -> float:
