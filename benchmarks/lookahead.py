@@ -1,7 +1,9 @@
-"""The look-ahead search beside the greedy tree, ConTree and LicketySPLIT: python benchmarks/lookahead.py FILE...
+"""The look-ahead search beside the greedy tree, ConTree and LicketySPLIT.
 
-Each file is a CSV of numbers with the class last; docs/lookahead.md names the tables. A peer that is not installed
-is passed over. Times are processor seconds on one thread.
+    python benchmarks/lookahead.py FILE...
+
+Each file is a CSV of numbers with the class last; docs/lookahead.md names the tables. A peer that is not
+installed is passed over. Times are processor seconds on one thread.
 """
 
 import argparse
@@ -72,7 +74,9 @@ def learners(size):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("files", nargs="+", type=Path)
-    CARTClassifier(search="lookahead", max_depth=3).fit(np.eye(4), [0, 1, 0, 1])  # so that imports are not timed
+    CARTClassifier(search="lookahead", max_depth=3).fit(
+        np.eye(4), [0, 1, 0, 1]
+    )  # so that imports are not timed
     records = [
         (path.name.partition(".")[0], f"{size[0]}={size[1]}", name, *learner(size, table))
         for path in parser.parse_args().files

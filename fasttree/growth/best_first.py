@@ -18,10 +18,10 @@ from fasttree.model.tree import Tree
 class LeafBudget(Extension):
     """A split's *priority* is the least gain on its path. Best-first growth makes higher priorities first."""
 
-    def __init__(self, max_leaves: int, source: Source, root: Frontier) -> None:
+    def __init__(self, max_leaves: int, source: Source | None, root: Frontier) -> None:
         self._max_splits = max_leaves - 1
         self._is_binary = not root.options.is_multiway
-        self._inherited = [np.full(1, np.inf)]  # by level and node, its parent's priority
+        self._inherited = [np.full(root.n_nodes, np.inf)]  # by level and node, its parent's priority
         self._highest = np.empty(0)  # the priorities of the splits that are within the budget so far
 
     def descend(self, frontier: Frontier, splits: Candidates, children: Frontier) -> None:

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import fasttree
 from fasttree import CARTClassifier, CARTRegressor
 from fasttree.cli import main
-from fasttree.growth.lookahead import grow, search
+from fasttree.growth.lookahead import first_tests, grow
 
 
 def least_loss(X, y, weights, loss_of, depth, n_leaves, least_rows=1, rows_to_split=2, least_weight=0):
@@ -121,7 +121,7 @@ def mixed(n_rows, seed):
 def test_it_beats_the_greedy_tree_within_the_limits(monkeypatch, tmp_path, loss, size, is_large):
     if is_large:
         monkeypatch.setattr(grow, "MOST_ROWS", 1500)
-        monkeypatch.setattr(search, "ROWS_FOR_TRIALS", 400)
+        monkeypatch.setattr(first_tests, "ROWS_FOR_TRIALS", 400)
     X, y, weights = mixed(3000, 0)
     greedy, found = (
         learner(loss, search=way, min_samples_leaf=40, **size).fit(X, y, weights)

@@ -13,6 +13,7 @@ from fasttree._kernels.growth.frontier import CLASS_RANGE, NODE, Frontier
 from fasttree._kernels.pruning.knapsack import best_splits_within
 from fasttree._kernels.search.candidates import CANDIDATE, CATEGORY, Candidates
 from fasttree._kernels.search.options import SplitOptions
+from fasttree.growth.best_first import LeafBudget
 from fasttree.growth.levels import split_levels
 from fasttree.growth.lookahead.plan import LEAF, Plan, Test
 from fasttree.growth.lookahead.sample import Sample
@@ -21,7 +22,7 @@ from fasttree.growth.shards import ThreadShards
 from fasttree.growth.sorted_table import sort_table
 from fasttree.model.ragged import starts_of
 
-_SPARE_LEVELS = 2  # beyond those of a balanced tree of the leaves allowed
+_SPARE_LEAVES = 2  # times those allowed are grown best first, and the best of them are kept
 
 
 class Room(NamedTuple):
@@ -58,13 +59,13 @@ class Completion(NamedTuple):
 
 
 class Completer:
-    def __init__(self, sample: Sample, room: Room, criterion: str, category_penalty: bool) -> None:
+    def __init__(self, room: Room, criterion: str, category_penalty: bool, sample: Sample) -> None:
         self._sample, self._room, self._table = sample, room, sort_table(sample.columns)
         self._options = partial(
             SplitOptions,
             criterion,
             category_penalty=category_penalty,
-            max_depth=min(room.depth, (room.n_leaves - 1).bit_length() + _SPARE_LEVELS),
+            max_depth=room.depth,
             min_rows_to_split=math.ceil(sample.least.rows_to_split),
             min_rows_in_leaf=math.ceil(sample.least.rows_in_leaf),
             min_weight_in_leaf=sample.least.weight_in_leaf,
@@ -74,12 +75,12 @@ class Completer:
         self._in_two = Candidates(np.zeros(1, CANDIDATE), np.empty(0, CATEGORY))
         self._in_two.records["n_branches"] = 2
 
-    def greedy_tests(self) -> list[Test]:
+    def greedy_tests(self, most: int) -> list[Test]:
         """Each column's own best, from the most gain down."""
         root = self._root_for(self._options(reports_every_column=True))
         with ThreadShards(self._table, root, 1, consumes=False) as shards:
             found = shards.search(root)
-        return [Test.of(found, index) for index in np.argsort(-found.records["gain"], kind="stable")]
+        return [Test.of(found, index) for index in np.argsort(-found.records["gain"], kind="stable")[:most]]
 
     def complete(self, test: Test) -> Completion:
         is_first = test.goes_first(self._sample.keys(test.column))
@@ -89,9 +90,10 @@ class Completer:
             self._root,
             self._root.divide(self._in_two, (~is_first[self._root.rows]).astype(np.int32)),
         ]
-        levels = [self._in_two]
+        levels, most_leaves = [self._in_two], int(_SPARE_LEAVES * self._room.n_leaves)
+        budget = [LeafBudget(most_leaves, None, frontiers[1])] if self._room.counts_leaves else []
         with ThreadShards(self._table, self._root, 1, consumes=False) as shards:
-            for splits, children in split_levels(frontiers[1], shards, self._recipe, ()):
+            for splits, children in split_levels(frontiers[1], shards, self._recipe, budget):
                 levels.append(splits)
                 frontiers.append(children)
         losses = self._node_losses(frontiers)

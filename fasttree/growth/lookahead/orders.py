@@ -59,7 +59,7 @@ class Orders:
             sums = np.zeros((len(rows), sample.n_classes))
             sums[np.arange(len(rows)), sample.values[rows]] = weights
         else:
-            sums = self.amounts[rows, _ANSWERS:]
+            sums = self.amounts[_ANSWERS, rows, None]
         sums, weights = sums.cumsum(axis=0), weights.cumsum()
         if self.has_classes:
             losses = sum(
@@ -72,16 +72,24 @@ class Orders:
         )
         return int(places[np.argmax(purities >= np.max(purities) - self.tolerance)])
 
+    def promises(self) -> np.ndarray:
+        """Roughly, how well each order alone parts the target."""
+        weights, found = self.sample.weights, np.zeros(len(self.rows))
+        for scores in self._class_scores:
+            centred = scores - weights * (scores.sum() / weights.sum())
+            found += np.square(centred[self.rows].cumsum(axis=1) * self.is_cut[:, 1:]).max(axis=1)
+        return found
+
     @property
     def n_channels(self) -> int:
         return _ANSWERS + max(1, self.sample.n_classes)
 
     @cached_property
     def channels(self) -> np.ndarray:
-        """By [row, entry], where each of its `amounts` goes."""
-        channels = np.tile(np.arange(self.amounts.shape[1], dtype=np.int32), (len(self.sample), 1))
+        """By [entry, row], where each of its `amounts` goes."""
+        channels = np.arange(len(self.amounts), dtype=np.int32)[:, None].repeat(len(self.sample), axis=1)
         if self.has_classes and self.sample.costs is None:
-            channels[:, _ANSWERS] += self.sample.values
+            channels[_ANSWERS] += self.sample.values
         return channels
 
     @cached_property
@@ -93,8 +101,10 @@ class Orders:
         elif sample.costs is None:
             bases = answers = weights
         else:
-            bases, answers = 0 * weights, -weights[:, None] * sample.costs[sample.values]
-        return np.column_stack([bases, np.ones(len(sample)), weights, answers])
+            dearest = sample.costs.max(axis=1)
+            bases = weights * dearest[sample.values]
+            answers = weights * (dearest - sample.costs.T).take(sample.values, axis=1)
+        return np.vstack([bases, np.ones(len(sample)), weights, answers])
 
     def _orders(self, scores: np.ndarray | None) -> Iterator[tuple[int, np.ndarray]]:
         table = sort_table(self.sample.columns, max_bins=0)

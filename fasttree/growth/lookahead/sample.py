@@ -39,6 +39,10 @@ class Sample:
     def __len__(self) -> int:
         return self.columns.n_rows
 
+    @property
+    def n_cells(self) -> int:
+        return len(self) * len(self.columns.schema.types)
+
     @cached_property
     def tolerance(self) -> float:
         """Losses that differ by less are equal."""
