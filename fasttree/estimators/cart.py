@@ -106,6 +106,7 @@ class CART(TreeEstimator):
     def _needs_one_target(self) -> str | None:
         refused = {
             "oblique=True": self.oblique,
+            "search='lookahead'": self.search == "lookahead",
             "monotonic_cst": self.monotonic_cst is not None,
             "prune='error'": self.prune == "error",
             **{name: getattr(self, name, None) is not None for name in ("costs", "positive", "threshold")},

@@ -381,7 +381,15 @@ def test_bad_input_is_named(client, workers):
     assert held.traceback
 
 
-@pytest.mark.parametrize("model", [C50Classifier(rules=True), CARTClassifier(oblique=True)], ids=repr)
+@pytest.mark.parametrize(
+    "model",
+    [
+        C50Classifier(rules=True),
+        CARTClassifier(oblique=True),
+        CARTClassifier(search="lookahead", max_depth=2),
+    ],
+    ids=repr,
+)
 def test_what_needs_one_machine_is_refused_before_any_work(model):
     unreadable = dd.from_map(lambda _: 1 / 0, [0], meta=mixed().iloc[:0])
     with pytest.raises(ValueError, match="cannot be fitted on a cluster"):

@@ -190,6 +190,11 @@ def test_what_it_cannot_do_is_named(options, cause):
         CARTRegressor(**{"search": "lookahead", "max_depth": 2, **options}).fit([[0], [1]], [0, 1])
 
 
+def test_several_targets_are_refused():
+    with pytest.raises(ValueError, match="search='lookahead'"):
+        CARTRegressor(search="lookahead", max_depth=2).fit([[0], [1]], [[0, 1], [1, 0]])
+
+
 def test_the_command_searches_and_scores_by_folds(tmp_path, capsys):
     X = np.random.default_rng(0).random((300, 3))
     pd.DataFrame(X).add_prefix("x").assign(y=(X[:, 0] > 0.5) ^ (X[:, 1] > 0.5)).to_csv(

@@ -22,7 +22,7 @@ from fasttree.growth.shards import ThreadShards
 from fasttree.growth.sorted_table import sort_table
 from fasttree.model.ragged import starts_of
 
-_SPARE_LEAVES = 2  # times those allowed are grown best first, and the best of them are kept
+_SPARE_LEAVES = 1.5  # times those allowed are grown best first, and the best of them are kept
 
 
 class Room(NamedTuple):

@@ -20,6 +20,7 @@ from fasttree.growth.lookahead.plan import LEAF, Plan
 from fasttree.growth.lookahead.sample import Sample
 
 _LEAST_SHARE = 1 / 100  # of the tree's loss; a subtree that loses less stays greedy
+_LEVELS_SEARCHED = 8  # or a long chain would be grown again from each of its nodes
 _N_REFITS = 3
 _PASSES_BELOW_THE_ROOT = 64
 _CELLS_READ_AT_THE_ROOT = 1 << 32  # for a tree of two levels, which is exact unless it needs more
@@ -34,7 +35,7 @@ class Search:
 
     def best_plan(self, sample: Sample, room: Room, progress: Progress) -> Plan:
         if room.depth > 2:
-            return self._improve(sample, sample.settle(LEAF), room, progress)
+            return self._improve(sample, sample.settle(LEAF), room, 0, progress)
         most_passes = max(_PASSES_BELOW_THE_ROOT, _CELLS_READ_AT_THE_ROOT // sample.n_cells)
         return self._solve(sample, sample.settle(LEAF), room, most_passes, progress)
 
@@ -48,8 +49,8 @@ class Search:
         found = best_of_two_levels(orders, plan.loss, room.n_leaves == 4, most_passes, self.team, progress)
         return sample.better(plan, found)
 
-    def _improve(self, sample: Sample, plan: Plan, room: Room, progress: Progress) -> Plan:
-        if not room.depth or plan.loss <= max(self.least_loss, sample.tolerance):
+    def _improve(self, sample: Sample, plan: Plan, room: Room, level: int, progress: Progress) -> Plan:
+        if not room.depth or level == _LEVELS_SEARCHED or plan.loss <= max(self.least_loss, sample.tolerance):
             return plan
         if room.depth <= 2:
             return self._solve(sample, plan, room, _PASSES_BELOW_THE_ROOT, None)
@@ -65,7 +66,7 @@ class Search:
         for side, rows in enumerate(sides):
             own = Room.of(room.depth - 1, room.n_leaves - children[1 - side].n_leaves)
             report = part_of(progress, edges[side], edges[side + 1])
-            children[side] = self._improve(sample.take(rows), children[side], own, report)
+            children[side] = self._improve(sample.take(rows), children[side], own, level + 1, report)
         plan = sample.better(plan, plan._replace(children=tuple(children)))
         for _ in range(_N_REFITS):
             before, plan = plan, self._refit(sample, plan)
