@@ -252,3 +252,18 @@ def test_the_extra_is_named(monkeypatch):
     monkeypatch.delitem(sys.modules, "fasttree.export.onnx")
     with pytest.raises(ValueError, match=r"fasttree\[onnx\]"):
         fasttree.CARTClassifier().fit([[0], [1]], [0, 1]).to_onnx()
+
+
+@pytest.mark.parametrize("missing", ["learned", "fractional"])
+def test_several_targets(missing):
+    (X, y), (new, _) = people(0, 0.1), people(1, 0.2, [*JOBS, "new"])
+    late = np.arange(len(y)) % 3
+    check(fasttree.CARTRegressor(missing=missing).fit(X, np.c_[y == "a", late] + 0.1), new)
+
+    model = fasttree.CARTClassifier(missing=missing, max_depth=5).fit(X, {"grade": y, "late": late})
+    proto = model.to_onnx()
+    outputs = dict(zip([each.name for each in proto.graph.output], run(proto, as_inputs(new)), strict=True))
+    for place, name in enumerate(["grade", "late"]):
+        assert outputs[f"prediction_{name}"].tolist() == model.predict(new)[:, place].tolist()
+        wanted = model.predict_proba(new)[place]
+        np.testing.assert_allclose(outputs[f"probabilities_{name}"], wanted, rtol=0, atol=1e-14)

@@ -25,7 +25,10 @@ _OPERATOR_SETS, _IR_VERSION = {"": 17, "ai.onnx.ml": 3}, 8  # the oldest that ha
 
 def to_onnx(model: Model) -> onnx.ModelProto:
     names = model.schema.names or (MATRIX,)
-    for name in ("", PREDICTION, *[PROBABILITIES] * (model.classes is not None)):
+    # Several targets' labels may differ in type, so each has its own outputs.
+    suffixes = [f"_{name}" for name in model.target_names if model.is_classifier] or [""]
+    kinds = [PREDICTION, *[PROBABILITIES] * model.is_classifier]
+    for name in ("", *(kind + suffix for kind in kinds for suffix in suffixes)):
         if name in names:
             why = "is an output's name" if name else "means no input"
             raise ValueError(f"A column is named {name!r}, which in ONNX {why}. Rename it, and fit again.")
@@ -33,21 +36,24 @@ def to_onnx(model: Model) -> onnx.ModelProto:
     splits = [rules.conditions for rules in model.rule_sets]
     splits += [each for member in model.trees for each in (member.tree.splits, member.tree.surrogates)]
     inputs = Inputs(graph, model.schema, predictor_for(model).used_columns, splits)
-    if model.classes is None:
+    ends = None if model.is_vote else TreeEnds(graph, inputs, model.trees[0].tree)
+    outputs, metadata = [], {}
+    if ends is not None and not model.is_classifier:
         tree = model.trees[0].tree
-        values = TreeEnds(graph, inputs, tree).mix(lambda nodes: tree.value[nodes, None], 1)
-        graph.op("Reshape", values, [-1], name=PREDICTION)
-        outputs, metadata = [declare(PREDICTION, np.float64, ["N"])], {}
-    else:
-        labels = _as_labels(model.classes)
-        answers, probabilities = _classify(graph, inputs, model)
-        graph.op("Gather", labels, answers, name=PREDICTION)
-        graph.op("Identity", probabilities, name=PROBABILITIES)
-        outputs = [
-            declare(PREDICTION, labels.dtype, ["N"]),
-            declare(PROBABILITIES, np.float64, ["N", len(labels)]),
-        ]
-        metadata = {"classes": json.dumps(labels.tolist(), ensure_ascii=False)}
+        by_node, shape = tree.value.reshape(tree.n_nodes, -1), tree.value.shape[1:]
+        graph.op("Reshape", ends.mix(by_node.__getitem__, by_node.shape[1]), [-1, *shape], name=PREDICTION)
+        outputs = [declare(PREDICTION, np.float64, ["N", *shape])]
+    for suffix, each in zip(suffixes, model.trees[0].by_target if model.targets else [model], strict=False):
+        if each.classes is not None:
+            labels = _as_labels(each.classes)
+            answers, probabilities = _classify(graph, inputs, each, ends)
+            graph.op("Gather", labels, answers, name=PREDICTION + suffix)
+            graph.op("Identity", probabilities, name=PROBABILITIES + suffix)
+            outputs += [
+                declare(PREDICTION + suffix, labels.dtype, ["N"]),
+                declare(PROBABILITIES + suffix, np.float64, ["N", len(labels)]),
+            ]
+            metadata["classes" + suffix] = json.dumps(labels.tolist(), ensure_ascii=False)
 
     check_size(
         sum(node.ByteSize() for node in graph.nodes) + sum(each.ByteSize() for each in graph.constants)
@@ -72,13 +78,12 @@ def _as_labels(classes: np.ndarray) -> np.ndarray:
     return np.array([label.decode() if isinstance(label, bytes) else str(label) for label in classes], object)
 
 
-def _classify(graph: Graph, inputs: Inputs, model: Model) -> tuple[str, str]:
+def _classify(graph: Graph, inputs: Inputs, model: Model, ends: TreeEnds | None) -> tuple[str, str]:
     """Each row's class, as an index, and its probabilities. The choice is that of `Meaning.decide`."""
-    if model.is_vote:
+    if ends is None:
         merits, probabilities = count_votes(graph, inputs, model)
     else:
         tree = model.trees[0].tree
-        ends = TreeEnds(graph, inputs, tree)
         merits = probabilities = ends.mix(tree.class_shares, tree.n_classes)
         if not ends.divides_rows:
             return ends.look_up(model.trees[0].labels), probabilities
