@@ -72,12 +72,9 @@ class TreeBuilder:
         )
         if not self._impurities:
             return tree
-        return replace(
-            tree,
-            impurity=tree.impurity / last.n_targets,
-            impurities=np.concatenate(self._impurities) / weight[:, None],
-            value=np.concatenate(self._answers),
-        )
+        impurities, value = np.concatenate(self._impurities), np.concatenate(self._answers)
+        impurities /= weight[:, None]
+        return replace(tree, impurity=tree.impurity / last.n_targets, impurities=impurities, value=value)
 
     def _blank_branches(self, splits: Candidates, weight: np.ndarray) -> np.ndarray | bool:
         if self._is_multiway:

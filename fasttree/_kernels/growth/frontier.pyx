@@ -104,14 +104,17 @@ cdef class Frontier:
         frontier.totals = <double*>self.allocate(DOUBLE, (CHANNELS + n_targets) * frontier.n_nodes + n_ranges)
         frontier.joint.truths = cnp.PyArray_DATA(self.truths)
         frontier.joint.impurities = <double*>cnp.PyArray_DATA(self.impurities)
+        # Fresh memory costs more than filling it, so the first of `memory` goes from a frontier to its children.
+        if before == NULL or len(self.memory[0]) < n_cells:
+            self.memory.insert(0, new_array(INT32 if frontier.n_classes else DOUBLE, n_cells))
         if frontier.n_classes:
-            frontier.labels = <int32_t*>self.allocate(INT32, n_cells)
+            frontier.labels = <int32_t*>cnp.PyArray_DATA(self.memory[0])
             frontier.joint.class_bits = <uint64_t*>self.allocate(BITS, frontier.n_positions)
             frontier.joint.class_targets = <int32_t*>cnp.PyArray_DATA(self.class_targets)
         else:
             self.answers = np.empty((frontier.n_nodes, n_targets))
             frontier.joint.answers = <double*>cnp.PyArray_DATA(self.answers)
-            frontier.weighted_targets = <double*>self.allocate(DOUBLE, n_cells)
+            frontier.weighted_targets = <double*>cnp.PyArray_DATA(self.memory[0])
         if self.options.criterion.form == MEDIANS:
             frontier.joint.ranks = <int32_t*>self.allocate(INT32, n_cells)
         with nogil:
@@ -240,6 +243,8 @@ cdef class Frontier:
         frontier.depth, children.table_rows = before.depth + 1, self.table_rows
         frontier.has_whole_targets, frontier.n_targets = before.has_whole_targets, before.n_targets
         children.truths, children.class_targets = self.truths, self.class_targets
+        if before.n_targets > 1:
+            children.memory.append(self.memory[0])
         frontier.child_start = <int32_t*>children.allocate(INT32, before.n_nodes + 1)
         frontier.new_positions = <int32_t*>children.allocate(INT32, before.n_positions)
         cdef const int32_t* table_rows = NULL if self.table_rows is None else <int32_t*>items_of(self.table_rows, 4, 0)

@@ -4,7 +4,7 @@ No order of the rows suits every target, so a ClassRange has only a class's weig
 """
 
 from libc.stdint cimport int32_t, uint64_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from ..core.cells cimport number_key
 from ..core.memory cimport Buffer, prefetch, release, reserve
@@ -14,7 +14,8 @@ from .frontier cimport ClassRange, Node, totals_of, weight_at
 from .summary cimport effective_row_weight, open_if_splittable, tolerance_of, weight_between, weighted_median
 
 cdef enum:
-    ROWS_AHEAD = 12  # whose targets are fetched early, since a node's rows lie far apart in the table
+    TARGETS_AT_ONCE = 4
+    ROWS_AHEAD = 24  # whose targets are fetched early, since a node's rows lie far apart in the table
 
 
 cdef struct Tally:  # of one of the table's classes, in the node at hand
@@ -99,21 +100,51 @@ cdef void write_labels(const FrontierData* frontier, const Node* node, const Tal
         frontier.joint.class_bits[position] = bits
 
 
-cdef void find_means(const FrontierData* frontier, const Node* node, double* means) noexcept nogil:
-    """Summed as offsets from the first row, so that a large mean cancels nothing."""
-    cdef Py_ssize_t position, target, n_targets = frontier.n_targets
-    cdef const double* origins = <const double*>truths_at(frontier, node.start, sizeof(double))
-    cdef const double* truths
-    cdef double weight
-    for target in range(n_targets):
-        means[target] = 0
-    for position in range(node.start + 1, node.start + node.n_rows):
-        truths = <const double*>truths_at(frontier, position, sizeof(double))
+cdef inline void centre_some(
+    const FrontierData* frontier, Py_ssize_t index, Py_ssize_t first, Py_ssize_t count
+) noexcept nogil:
+    """The means of a few targets, and their squared errors. So few sums stay in registers."""
+    cdef const Node* node = &frontier.nodes[index]
+    cdef Py_ssize_t position, target, n_targets = frontier.n_targets, last = node.start + node.n_rows
+    cdef const double* truths = <const double*>truths_at(frontier, node.start, sizeof(double)) + first
+    cdef double[TARGETS_AT_ONCE] centres, sums, squares
+    cdef double weight, deviation
+    for target in range(count):  # summed as offsets from the first row, so that a large mean cancels nothing
+        centres[target], sums[target] = truths[target], 0
+    for position in range(node.start + 1, last):
+        truths = <const double*>truths_at(frontier, position, sizeof(double)) + first
         weight = weight_at(frontier.weights, position)
-        for target in range(n_targets):
-            means[target] += weight * (truths[target] - origins[target])
-    for target in range(n_targets):
-        means[target] = origins[target] + means[target] / node.weight
+        for target in range(count):
+            sums[target] += weight * (truths[target] - centres[target])
+    for target in range(count):
+        centres[target] += sums[target] / node.weight
+        sums[target] = squares[target] = 0
+    for position in range(node.start, last):
+        truths = <const double*>frontier.joint.truths + frontier.rows[position] * n_targets + first
+        weight = weight_at(frontier.weights, position)
+        for target in range(count):
+            deviation = truths[target] - centres[target]
+            frontier.weighted_targets[position * n_targets + first + target] = weight * deviation
+            sums[target] += weight * deviation
+            squares[target] += weight * deviation * deviation
+    for target in range(count):
+        frontier.joint.answers[index * n_targets + first + target] = centres[target]
+        frontier.joint.impurities[index * n_targets + first + target] = squares[target]
+        totals_of(frontier, index)[CHANNELS + first + target] = sums[target]
+
+
+cdef void centre_on_means(const FrontierData* frontier, Py_ssize_t index) noexcept nogil:
+    """All that squared error needs. Each call is compiled for its own count."""
+    cdef Py_ssize_t first = 0, n_targets = frontier.n_targets
+    while n_targets - first >= TARGETS_AT_ONCE:
+        centre_some(frontier, index, first, TARGETS_AT_ONCE)
+        first += TARGETS_AT_ONCE
+    if n_targets - first == 3:
+        centre_some(frontier, index, first, 3)
+    elif n_targets - first == 2:
+        centre_some(frontier, index, first, 2)
+    elif n_targets - first == 1:
+        centre_some(frontier, index, first, 1)
 
 
 cdef int find_medians(const FrontierData* frontier, const Node* node, double* medians, Buffer* spare) except -1 nogil:
@@ -148,25 +179,26 @@ cdef int summarise_quantities(
     cdef double* totals = totals_of(frontier, index) + CHANNELS
     cdef double* amounts
     cdef const double* truths
-    cdef double weight, amount, deviation
+    cdef double weight, amount
+    if node.n_rows == 1:
+        memcpy(answers, truths_at(frontier, node.start, sizeof(double)), n_targets * sizeof(double))
+        return 0
     if criterion.form == MEDIANS:
         find_medians(frontier, node, answers, spare)
     else:
-        find_means(frontier, node, answers)
+        centre_on_means(frontier, index)
+    if criterion.form == SQUARES:
+        return 0
     for target in range(n_targets):
-        totals[target] = 0
+        totals[target] = impurities[target] = 0
     for position in range(node.start, node.start + node.n_rows):
         truths = <const double*>frontier.joint.truths + frontier.rows[position] * n_targets
         amounts, weight = frontier.weighted_targets + position * n_targets, weight_at(frontier.weights, position)
         for target in range(n_targets):
-            deviation = truths[target] - answers[target]
-            if criterion.form == SQUARES:
-                amount = weight * deviation
-                impurities[target] += amount * deviation
-            else:
-                amount = deviation if criterion.is_centred else truths[target]
-                amount *= 1 if criterion.form == MEDIANS else weight  # whose search weighs the deviations itself
-                impurities[target] += weight * criterion.loss(truths[target], answers[target])
+            amount = truths[target] - answers[target] if criterion.is_centred else truths[target]
+            if criterion.form != MEDIANS:  # whose search weighs the deviations itself
+                amount *= weight
+            impurities[target] += weight * criterion.loss(truths[target], answers[target])
             amounts[target] = amount
             totals[target] += amount
     return 0

@@ -27,6 +27,7 @@ cnp.import_array()
 
 cdef enum:
     POSITIONS_WORTH_A_CHECK = 1 << 20  # for Ctrl-C
+    CELLS_IN_A_BLOCK = 1 << 12  # of several targets
 
 
 cdef struct Prospect:  # of one node, in one search
@@ -40,6 +41,10 @@ cdef struct Trial:  # one column of one node, waiting to be searched
     const ColumnState* state
     Segment* segment
     double peak  # it gains no more; infinite if that is not known
+
+
+cdef struct Queue:  # one column's trials that are still to run, of which those before `stop` are in the block at hand
+    Py_ssize_t first, stop, last
 
 
 cdef inline int run_trial(ColumnSearch* work, SplitOptions options, const Trial* trial, double ceiling) except -1 nogil:
@@ -95,6 +100,7 @@ cdef class Shard:
         PyMem_Free(self.states)
         release(&self.prospects)
         release(&self.trials)
+        release(&self.queues)
         release_search(&self.work)
         release_partition_scratch(&self.partitioning)
 
@@ -108,12 +114,10 @@ cdef class Shard:
                 last = middle
         return &self.states[first] if first < self.n_states and self.states[first].index == column else NULL
 
-    cdef int list_trials(
-        self, const ColumnState* state, const Draw* drawn, SplitOptions options, bint has_peaks
-    ) except -1 nogil:
+    cdef int list_trials(self, const ColumnState* state, const Draw* drawn) except -1 nogil:
         cdef const FrontierData* frontier = self.work.frontier
         cdef Trial* trials = <Trial*>reserve(&self.trials, (self.n_trials + state.n_segments) * sizeof(Trial))
-        cdef Py_ssize_t index, first = self.n_trials, last = first
+        cdef Py_ssize_t index, last = self.n_trials
         cdef Segment* segment
         cdef Prospect* own
         for index in range(state.n_segments):
@@ -122,22 +126,31 @@ cdef class Shard:
             trials[last] = Trial(state, segment, INFINITY)
             last += is_drawn_by_sieve(drawn, frontier.nodes[segment.node].path, own.sieve, state.index)
         self.n_trials = last
-        for index in range(first, last if has_peaks and state.codes == NULL else first):
-            segment = trials[index].segment
-            own = <Prospect*>self.prospects.data + segment.node
-            if own.top < own.ceiling:
-                trials[index].peak = column_ceiling(frontier, state, segment, options)
-                if own.top * (1 + 1e-9) < trials[index].peak < INFINITY:
-                    own.top, own.favourite = trials[index].peak, index
         return 0
 
-    cdef int try_favourites(self, SplitOptions options) except -1 nogil:
+    cdef void bound_trials(self, SplitOptions options, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
+        """Find the peaks of some trials of one column."""
+        cdef const FrontierData* frontier = self.work.frontier
+        cdef Trial* trials = <Trial*>self.trials.data
+        cdef Py_ssize_t index
+        cdef Prospect* own
+        if first == last or trials[first].state.codes != NULL:
+            return
+        cdef const ColumnState* state = trials[first].state
+        for index in range(first, last):
+            own = <Prospect*>self.prospects.data + trials[index].segment.node
+            if own.top < own.ceiling:
+                trials[index].peak = column_ceiling(frontier, state, trials[index].segment, options)
+                if own.top * (1 + 1e-9) < trials[index].peak < INFINITY:
+                    own.top, own.favourite = trials[index].peak, index
+
+    cdef int try_favourites(self, SplitOptions options, Py_ssize_t first_node, Py_ssize_t last_node) except -1 nogil:
         """Search each node's most promising column out of turn, so that few others need a scan."""
         cdef double* to_beat = self.work.gains_to_beat
         cdef Prospect* own
         cdef Py_ssize_t node
         cdef double least
-        for node in range(self.work.frontier.n_nodes):
+        for node in range(first_node, last_node):
             own, least = <Prospect*>self.prospects.data + node, to_beat[node]
             if own.favourite >= 0:
                 run_trial(&self.work, options, <Trial*>self.trials.data + own.favourite, own.ceiling)
@@ -146,14 +159,15 @@ cdef class Shard:
                 to_beat[node] = max(least, own.top - 2 * self.work.frontier.nodes[node].tolerance)
         return 0
 
-    cdef int run_trials(self, SplitOptions options) except -1 nogil:
+    cdef int run_trials(self, SplitOptions options, Py_ssize_t first, Py_ssize_t last) except -1 nogil:
         cdef double* to_beat = self.work.gains_to_beat
         cdef const Trial* trial
         cdef const Prospect* own
         cdef Py_ssize_t index, node
-        for index in range(self.n_trials):
+        cdef bint is_long = self.work.frontier.n_positions >= POSITIONS_WORTH_A_CHECK
+        for index in range(first, last):
             trial = <Trial*>self.trials.data + index
-            if self.work.frontier.n_positions >= POSITIONS_WORTH_A_CHECK and index and trial.state != trial[-1].state:
+            if is_long and index > first and trial.state != trial[-1].state:
                 check_interrupt()
             node = trial.segment.node
             own = <Prospect*>self.prospects.data + node
@@ -161,7 +175,34 @@ cdef class Shard:
                 to_beat[node] = max(to_beat[node], own.top)
             elif to_beat[node] < min(own.ceiling, trial.peak + self.work.frontier.nodes[node].tolerance):
                 run_trial(&self.work, options, trial, own.ceiling)
-        self.n_trials = 0
+        return 0
+
+    cdef int run_by_blocks(self, SplitOptions options, bint has_peaks) except -1 nogil:
+        """Take a few nodes through all the columns, while their several targets are in cache."""
+        cdef const FrontierData* frontier = self.work.frontier
+        cdef const Trial* trials = <Trial*>self.trials.data
+        cdef Queue* queues = <Queue*>self.queues.data
+        cdef Queue* queue
+        cdef Py_ssize_t index, first_node, n_cells, last_node = 0, unchecked = 0
+        while last_node < frontier.n_nodes:
+            first_node, n_cells = last_node, 0
+            while last_node < frontier.n_nodes and n_cells < max(CELLS_IN_A_BLOCK, self.n_states):
+                n_cells += frontier.nodes[last_node].n_rows * frontier.n_targets
+                last_node += 1
+            for index in range(self.n_states):
+                queue = &queues[index]
+                queue.first = queue.stop
+                while queue.stop < queue.last and trials[queue.stop].segment.node < last_node:
+                    queue.stop += 1
+                if has_peaks:
+                    self.bound_trials(options, queue.first, queue.stop)
+            self.try_favourites(options, first_node, last_node)
+            for index in range(self.n_states):
+                self.run_trials(options, queues[index].first, queues[index].stop)
+                unchecked += n_cells
+                if unchecked >= 16 * POSITIONS_WORTH_A_CHECK:
+                    unchecked = 0
+                    check_interrupt()
         return 0
 
     def search(self, Frontier frontier not None, *, wanted=None, draw=None, directions=None, bounds=None):
@@ -177,7 +218,7 @@ cdef class Shard:
         cdef const uint8_t* searched = current.is_open
         cdef ColumnSearch* work = &self.work
         cdef Draw drawn = draw_of(draw)
-        cdef Py_ssize_t index
+        cdef Py_ssize_t index, first
         cdef ColumnState* state
         cdef bint has_peaks = vectors == AVX512 and options.criterion.form == SQUARES
         has_peaks &= not options.reports_every_column
@@ -193,6 +234,8 @@ cdef class Shard:
         work.gains_to_beat = <double*>items_of(gains_to_beat, 8, current.n_nodes)
         work.found.n_candidates = work.found.n_categories = self.n_trials = 0
         cdef Prospect* prospects = <Prospect*>reserve(&self.prospects, current.n_nodes * sizeof(Prospect))
+        cdef bint is_joint = current.n_targets > 1
+        cdef Queue* queues = <Queue*>reserve(&self.queues, self.n_states * sizeof(Queue)) if is_joint else NULL
         with nogil:
             for index in range(current.n_nodes):
                 work.gains_to_beat[index] = options.min_gain - current.nodes[index].tolerance
@@ -209,12 +252,20 @@ cdef class Shard:
                         partition_column(state, before, current, &self.partitioning)
                     else:
                         advance_counts(state, before, current, &work.counting)
-                self.list_trials(state, &drawn, options, has_peaks)
-                if not has_peaks:
-                    self.run_trials(options)
-            if has_peaks:
-                self.try_favourites(options)
-                self.run_trials(options)
+                first = self.n_trials
+                self.list_trials(state, &drawn)
+                if is_joint:
+                    queues[index] = Queue(first, first, self.n_trials)
+                elif has_peaks:
+                    self.bound_trials(options, first, self.n_trials)
+                else:
+                    self.run_trials(options, 0, self.n_trials)
+                    self.n_trials = 0
+            if is_joint:
+                self.run_by_blocks(options, has_peaks)
+            elif has_peaks:
+                self.try_favourites(options, 0, current.n_nodes)
+                self.run_trials(options, 0, self.n_trials)
         self.frontier = frontier
         return collected(&work.found)
 

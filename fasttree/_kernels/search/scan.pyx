@@ -11,7 +11,9 @@ from libc.string cimport memcpy
 
 from .candidates cimport NO_BRANCH
 from ..core.cells cimport number_key
+from ..core.memory cimport prefetch
 from ..criteria.entropy cimport entropy_term
+from ..criteria.entropy_table cimport TABULATED
 from ..criteria.scorer cimport (
     ENTROPY, JOINT_QUANTITIES, MANY_CLASSES, ONE_QUANTITY, SQUARES, TWO_CLASSES, add_sums,
     block_could_win, both_large_enough, clear_sums, gain_of, is_allowed, subtract_sums,
@@ -21,6 +23,10 @@ cdef enum:
     BLOCK_BINS = 8
     MIN_BLOCK_ROWS = 24
     LOOK_AHEAD_ROWS = 256
+    ROWS_FETCHED_AHEAD = 16
+
+cdef enum Term:  # what a class's weight adds to the purity
+    SQUARE, ENTROPY_TERM, TABULATED_TERM
 
 cdef double[2] ZERO_OR_ONE = [0, 1]  # looked up, since a product with a comparison compiles to a jump
 
@@ -213,12 +219,16 @@ cdef void scan_quantities(const Scorer* scorer, const SortedRows* rows, double* 
     cdef double* scales = means + n_targets
     cdef const double* amounts
     cdef double total = scorer.total[WEIGHT], weight = left[WEIGHT], n_before = left[COUNT] - block.first
-    cdef double limit = screen(scorer, block.to_beat) / total, squares, excess
+    cdef double per_weight = 1 / total, limit = screen(scorer, block.to_beat) * per_weight, squares, excess
     for target in range(n_targets):
-        means[target], scales[target] = scorer.total[CHANNELS + target] / total, INFINITY
-        if scorer.criterion.squares_per_gain != NULL:
-            scales[target] = 1 / max(scorer.criterion.squares_per_gain(means[target]), 0)
+        means[target], scales[target] = scorer.total[CHANNELS + target] * per_weight, 1
+        if scorer.criterion.squares_per_gain == NULL:
+            scales[target] = INFINITY
+        elif scorer.form != SQUARES:
+            scales[target] /= max(scorer.criterion.squares_per_gain(means[target]), 0)
     for index in range(block.first, block.last):
+        if index + ROWS_FETCHED_AHEAD < rows.n_known:
+            prefetch(rows.frontier.weighted_targets + rows.positions[index + ROWS_FETCHED_AHEAD] * n_targets)
         amounts = rows.frontier.weighted_targets + rows.positions[index] * n_targets
         weight += weight_at(rows.frontier.weights, rows.positions[index])
         squares = 0
@@ -229,25 +239,27 @@ cdef void scan_quantities(const Scorer* scorer, const SortedRows* rows, double* 
         if not squares < limit * weight * (total - weight):
             left[COUNT], left[WEIGHT] = n_before + index + 1, weight
             try_row(scorer, rows, index, left, block)
-            limit = screen(scorer, block.to_beat) / total
+            limit = screen(scorer, block.to_beat) * per_weight
     left[COUNT], left[WEIGHT] = n_before + block.last, weight
 
 
-cdef inline double class_term(const Scorer* scorer, double weight, bint is_gini) noexcept nogil:
-    return weight * weight if is_gini else entropy_term(scorer.entropy_terms, weight)
+cdef inline double class_term(const Scorer* scorer, double weight, Term term) noexcept nogil:
+    if term == TABULATED_TERM:
+        return scorer.entropy_terms[<Py_ssize_t>weight]
+    return weight * weight if term == SQUARE else entropy_term(scorer.entropy_terms, weight)
 
 
 cdef inline void scan_classes(
-    const Scorer* scorer, const SortedRows* rows, double* left, Block* block, bint is_gini, Py_ssize_t n_targets
+    const Scorer* scorer, const SortedRows* rows, double* left, Block* block, Term term, Py_ssize_t n_targets
 ) noexcept nogil:
     """More than two classes. A row changes one term a target on each side, so their number costs nothing."""
     cdef const double* total = scorer.total
     cdef Py_ssize_t index, target, channel
     cdef double left_terms = 0, right_terms = 0, whole = 0, weight, rest, before, after
-    cdef bint promising
+    cdef bint promising, is_gini = term == SQUARE
     for channel in range(CHANNELS, scorer.width):
-        left_terms += class_term(scorer, left[channel], is_gini)
-        right_terms += class_term(scorer, total[channel] - left[channel], is_gini)
+        left_terms += class_term(scorer, left[channel], term)
+        right_terms += class_term(scorer, total[channel] - left[channel], term)
         whole += total[channel] * total[channel]
     whole = whole / total[WEIGHT] if is_gini else scorer.purity
     # The right's terms are what is left of larger ones, and keep their rounding. It must not hide a cut.
@@ -259,10 +271,10 @@ cdef inline void scan_classes(
             channel = CHANNELS + rows.frontier.labels[rows.positions[index] * n_targets + target]
             before = left[channel]
             after = left[channel] = before + weight
-            left_terms += class_term(scorer, after, is_gini) - class_term(scorer, before, is_gini)
+            left_terms += class_term(scorer, after, term) - class_term(scorer, before, term)
             right_terms += (
-                class_term(scorer, total[channel] - after, is_gini)
-                - class_term(scorer, total[channel] - before, is_gini)
+                class_term(scorer, total[channel] - after, term)
+                - class_term(scorer, total[channel] - before, term)
             )
         left[COUNT] += 1
         weight = left[WEIGHT] = left[WEIGHT] + weight
@@ -274,7 +286,7 @@ cdef inline void scan_classes(
         else:
             promising = left_terms + right_terms > (
                 block.to_beat - scorer.tolerance + whole
-                + n_targets * class_term(scorer, weight, False) + n_targets * class_term(scorer, rest, False)
+                + n_targets * class_term(scorer, weight, term) + n_targets * class_term(scorer, rest, term)
             )
         if promising:
             try_row(scorer, rows, index, left, block)
@@ -292,9 +304,11 @@ cdef void scan_joint_block(const Scorer* scorer, const SortedRows* rows, double*
     if scorer.layout == JOINT_QUANTITIES:
         scan_quantities(scorer, rows, left, block)
     elif scorer.form == SQUARES:
-        scan_classes(scorer, rows, left, block, is_gini=True, n_targets=scorer.n_targets)
+        scan_classes(scorer, rows, left, block, SQUARE, scorer.n_targets)
+    elif scorer.form == ENTROPY and rows.frontier.weights == NULL and scorer.total[WEIGHT] < TABULATED:
+        scan_classes(scorer, rows, left, block, TABULATED_TERM, scorer.n_targets)
     elif scorer.form == ENTROPY:
-        scan_classes(scorer, rows, left, block, is_gini=False, n_targets=scorer.n_targets)
+        scan_classes(scorer, rows, left, block, ENTROPY_TERM, scorer.n_targets)
     else:
         scan_any_classes(scorer, rows, left, block)
 
@@ -304,9 +318,9 @@ cdef void scan_block(const Scorer* scorer, const SortedRows* rows, double* left,
     # Each call below is compiled for its own constants.
     if scorer.layout == MANY_CLASSES:
         if scorer.form == SQUARES:
-            scan_classes(scorer, rows, left, block, is_gini=True, n_targets=1)
+            scan_classes(scorer, rows, left, block, SQUARE, 1)
         elif scorer.form == ENTROPY:
-            scan_classes(scorer, rows, left, block, is_gini=False, n_targets=1)
+            scan_classes(scorer, rows, left, block, ENTROPY_TERM, 1)
         else:
             scan_any_classes(scorer, rows, left, block)
     elif scorer.n_targets > 1:
