@@ -34,7 +34,7 @@ def advise(model: PublicEstimator, data: TrainingData, summary: Summary) -> list
 
 
 def _why_one_leaf(model: PublicEstimator, data: TrainingData) -> str:
-    if len(pc.unique(data.y[0])) == 1:
+    if all(len(pc.unique(each)) == 1 for each in data.y.columns):
         return "the target is the same in every row."
     if set(data.X.column_names) <= set(data.left_out):
         return (

@@ -44,7 +44,7 @@ def build_parser() -> argparse.ArgumentParser:
         return added
 
     fit = command("fit", "grow and prune a tree, and describe it", "DATA --target NAME [-o MODEL]")
-    _add_training_flags(fit)
+    _add_training_flags(fit, "the column to predict; repeat it for several at once")
     fit.add_argument("-o", "--output", metavar="MODEL", help="save the model to this JSON file")
     fit.add_argument("--algorithm", choices=ALGORITHMS, default="cart", help="default: cart")
     fit.add_argument(
@@ -68,7 +68,7 @@ def build_parser() -> argparse.ArgumentParser:
     predict.add_argument("--raw", action="store_true", help="put no apostrophe before text such as =1+1")
 
     evaluate = command("evaluate", "score a model on a file that has the target", "MODEL DATA")
-    evaluate.add_argument("--target", metavar="NAME", help="default: the column that the model was fitted on")
+    evaluate.add_argument("--target", action="append", metavar="NAME", help="default: the column, or each, that the model was fitted on")
     evaluate.add_argument(
         "--weight", metavar="NAME", help="default: the column that the model was fitted with"
     )
@@ -99,7 +99,7 @@ def build_parser() -> argparse.ArgumentParser:
         answering.add_argument("--threshold", type=float, metavar="P", help=HELP["threshold"])
 
     rank = command("rank", "order the columns by what each tells about the classes", "DATA --target NAME")
-    _add_training_flags(rank)
+    _add_training_flags(rank, "the column of classes")
     _add_json_flag(rank)
     return parser
 
@@ -118,8 +118,8 @@ def file_options(arguments: argparse.Namespace) -> FileOptions:
     )
 
 
-def _add_training_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--target", required=True, metavar="NAME", help="the column to predict")
+def _add_training_flags(parser: argparse.ArgumentParser, target_help: str) -> None:
+    parser.add_argument("--target", required=True, action="append", metavar="NAME", help=target_help)
     _add_names_flag(parser, "--ignore", "leave these columns out")
     _add_names_flag(parser, "--use", "keep these columns, though they look like identifiers")
     _add_names_flag(parser, "--categorical", "read these columns as categories, whatever they hold")

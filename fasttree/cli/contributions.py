@@ -15,7 +15,7 @@ from fasttree.export.values import word_value
 _DIGITS = 4
 
 
-def contribution_lines(model: PublicEstimator, row: pa.Table) -> list[str]:
+def contribution_lines(model: PublicEstimator, row: pa.Table, target: str | None = None) -> list[str]:
     """From the average to this row's answer, by the columns that the tree tests, largest first."""
     values, average, subject = model.shap_values(row)[0], np.asarray(model.expected_value_), "prediction"
     n_decimals = _DIGITS
@@ -36,6 +36,7 @@ def contribution_lines(model: PublicEstimator, row: pa.Table) -> list[str]:
         *([f"  {word_value(model.schema_.name(column))}", word(values[column], "+")] for column in columns),
         ["this row", word(answer)],
     ]
+    subject += "" if target is None else f" for {word_value(target)}"
     return [f"Each column's contribution to the {subject} (SHAP):", *aligned(rows, "<>")]
 
 

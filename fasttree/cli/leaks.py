@@ -65,7 +65,7 @@ def giveaway_note(name: str) -> str:
 
 def likely_group(head: Batch) -> str | None:
     """The column, if any, that seems to name the person or thing that several rows describe."""
-    is_known = ~read_vector(head.target[:_ROWS_JUDGED], "the target").blanks()
+    is_known = ~read_vector(head.targets[0][:_ROWS_JUDGED], "the target").blanks()
 
     def read(column: pa.ChunkedArray) -> Vector:
         vector = read_vector(column[:_ROWS_JUDGED], "a column")
@@ -77,7 +77,7 @@ def likely_group(head: Batch) -> str | None:
         for name, column in zip(table.column_names[:_COLUMNS_JUDGED], table.columns, strict=False)
         if not pa.types.is_nested(column.type)
     }
-    target, found = read(head.target), {}
+    target, found = read(head.targets[0]), {}
     for name, vector in columns.items():
         is_named = bool(IDENTIFIER_NAME.fullmatch(name) or _SUBJECT_NAME.fullmatch(name))
         is_text = vector.type.kind == Kind.CATEGORY
@@ -109,7 +109,7 @@ def overlap_notes(schema: Schema, X: pa.Table, y: pa.ChunkedArray, test: Batch, 
     shared = [column for column, cells in enumerate(test.columns.columns) if cells.type != pa.null()]
     sources = [LocalSource(conform(table, schema, shared)) for table in (X, test.columns)]
     try:
-        both = pa.chunked_array([*y.chunks, *test.target.cast(y.type).chunks], y.type)
+        both = pa.chunked_array([*y.chunks, *test.targets[0].cast(y.type).chunks], y.type)
     except pa.ArrowException:
         return
     firsts = find_copies(

@@ -57,6 +57,8 @@ def load_model(arguments: argparse.Namespace) -> PublicEstimator:
         return model
     if not isinstance(model, TreeClassifier):
         raise ValueError("This model predicts numbers. Leave out --positive and --threshold.")
+    if model.n_outputs_ > 1:
+        raise ValueError("--positive and --threshold are for one target, and this model has several.")
     changed = model.with_threshold(arguments.threshold, arguments.positive)
     if arguments.threshold is not None or model.threshold is None:
         return changed

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 import pyarrow as pa
@@ -23,18 +24,23 @@ from fasttree.data.threads import count_threads
 from fasttree.estimators.classifier import TreeClassifier
 from fasttree.estimators.loading import PublicEstimator
 from fasttree.export.values import word_count
-from fasttree.model.scores import ClassTally, QuantityTally
+from fasttree.model.scores import ClassTally, JointTally, QuantityTally, Tally
 
 _CELLS_AT_ONCE = 1 << 22
-LabelledRows = tuple[pa.Table, pa.ChunkedArray, pa.ChunkedArray | None]  # columns, target and weights
+LabelledRows = tuple[pa.Table, list[pa.ChunkedArray], pa.ChunkedArray | None]  # columns, targets, weights
 
 
 @dataclass
 class Evaluation:
-    tally: ClassTally | QuantityTally
+    tally: Tally
     labels: list[Label]  # the model's classes, then those that only the file has
     n_rows: int = 0
     is_weighted: bool = False
+    n_new: int = 0  # rows of a class that the model lacks
+
+
+def each_target(model: PublicEstimator) -> Sequence[PublicEstimator]:
+    return model.by_target() if model.n_outputs_ > 1 else [model]
 
 
 def model_batches(
@@ -42,20 +48,21 @@ def model_batches(
     source: Source,
     options: FileOptions,
     keep: Sequence[str] = (),
-    target: str | None = None,
+    targets: Sequence[str] = (),
     weight: str | None = None,
     every_column: bool = False,
 ) -> Generator[Batch, None, None]:
     """The file's rows as `model` reads them: the columns that it tests, or all its own that are there."""
     if options.missing_values is None:
         options = replace(options, missing_values=getattr(model, "missing_values_", None))
-    target_type = NUMBER
-    if isinstance(model, TreeClassifier):
-        target_type = ColumnType(Kind.CATEGORY, tuple(model.classes_.tolist()))
+    types = [
+        NUMBER if each.classes is None else ColumnType(Kind.CATEGORY, tuple(each.classes.tolist()))
+        for each in model.model_.targets or [model.model_]
+    ]
     needed = None if every_column else [int(column) for column in model._predictor.used_columns]
-    typed_target = None if target is None else (target, target_type)
+    typed_targets = list(zip(targets, types, strict=False))
     n_threads = count_threads(model.n_jobs)
-    return read_batches(source, options, model.schema_, needed, n_threads, keep, typed_target, weight)
+    return read_batches(source, options, model.schema_, needed, n_threads, keep, typed_targets, weight)
 
 
 def predict_places(model: TreeClassifier, columns: pa.Table) -> np.ndarray:
@@ -68,18 +75,19 @@ def predict_places(model: TreeClassifier, columns: pa.Table) -> np.ndarray:
 
 
 def labelled_rows(batches: Iterable[Batch], file_name: str, weight: str | None) -> Iterator[LabelledRows]:
-    """Rows whose target is blank are left out, with a note."""
+    """Rows with a blank target are left out, with a note."""
     n_rows = n_known = 0
     for batch in batches:
-        is_blank = batch.target.is_null(nan_is_null=True)
-        rows: tuple[pa.Table | pa.ChunkedArray, ...] = batch.columns, batch.target, batch.weights
+        is_blank = reduce(pc.or_, (each.is_null(nan_is_null=True) for each in batch.targets))
+        parts = [batch.columns, batch.weights, *batch.targets]
         if batch.weights is not None:
             check_weights(str(weight), batch.weights, is_blank, first_row=n_rows + 1)
         if pc.any(is_blank).as_py():
-            rows = tuple(None if part is None else part.filter(pc.invert(is_blank)) for part in rows)
-        n_rows, n_known = n_rows + len(is_blank), n_known + len(rows[1])
-        if len(rows[1]):
-            yield rows[0], rows[1], rows[2]
+            parts = [None if part is None else part.filter(pc.invert(is_blank)) for part in parts]
+        columns, weights, *targets = parts
+        n_rows, n_known = n_rows + len(is_blank), n_known + len(targets[0])
+        if len(targets[0]):
+            yield columns, targets, weights
     if n_known == 0:
         raise ValueError(f"The target is blank in every row of {file_name}. For answers, use predict.")
     if n_known < n_rows:
@@ -87,38 +95,53 @@ def labelled_rows(batches: Iterable[Batch], file_name: str, weight: str | None) 
 
 
 def evaluate(model: PublicEstimator, batches: Iterable[LabelledRows]) -> Evaluation:
-    fitted = model.model_
-    if fitted.classes is None:
-        found = Evaluation(QuantityTally(fitted, float(model.tree_.value[0])), [])
-    else:
-        found = Evaluation(ClassTally(fitted, fitted.class_weights), fitted.classes.tolist())
-    total, n_new, n_classes = 0.0, 0, len(found.labels)
-    for columns, y, given_weights in batches:
-        weights = np.ones(len(y)) if given_weights is None else _as_floats(given_weights, "the weights")
-        found.n_rows, found.is_weighted = found.n_rows + len(y), given_weights is not None
+    by_target, total = [(each, _no_evaluation(each)) for each in each_target(model)], 0.0
+    for columns, targets, given in batches:
+        weights = np.ones(len(targets[0])) if given is None else _as_floats(given, "the weights")
         total += weights.sum()
-        if isinstance(found.tally, QuantityTally):
-            found.tally.add(np.asarray(model.predict(columns)), _as_floats(y, "the target"), weights)
-            continue
-        assert isinstance(model, TreeClassifier)
-        truths = _places_of_classes(y, found.labels, n_classes)
-        n_new += int(np.count_nonzero(truths >= n_classes))
-        step = max(1, _CELLS_AT_ONCE // n_classes) if isinstance(columns, pa.Table) else len(y)
-        for first in range(0, len(y), step):
-            rows = slice(first, first + step)
-            some = columns if step >= len(y) else columns[rows]
-            probabilities = np.asarray(model.predict_proba(some))
-            # One tree's answers follow from its probabilities, but a vote's need not.
-            answers = predict_places(model, some) if fitted.is_vote else fitted.decide(probabilities)
-            found.tally.add(probabilities, answers, truths[rows], weights[rows])
+        for (alone, found), y in zip(by_target, targets, strict=True):
+            found.n_rows, found.is_weighted = found.n_rows + len(y), given is not None
+            _add_rows(alone, found, columns, y, weights)
     if not total:
         raise ValueError("Every row's weight is zero. Give at least one row a weight above zero.")
-    if n_new:
-        note(
-            f"The model never saw the class of {word_count(n_new, 'row')}, such as "
-            f"{quoted(str(found.labels[n_classes]))}. They count as wrong; check the spelling."
-        )
-    return found
+    for alone, found in by_target:
+        if found.n_new:
+            first_new = found.labels[len(np.asarray(alone.model_.classes))]
+            note(
+                f"The model never saw the class of {word_count(found.n_new, 'row')}, such as "
+                f"{quoted(str(first_new))}. They count as wrong; check the spelling."
+            )
+    if len(by_target) == 1:
+        return found
+    return Evaluation(JointTally([each.tally for _, each in by_target]), [], found.n_rows, found.is_weighted)
+
+
+def _no_evaluation(model: PublicEstimator) -> Evaluation:
+    fitted = model.model_
+    if fitted.classes is None:
+        return Evaluation(QuantityTally(fitted, float(model.tree_.value[0])), [])
+    return Evaluation(ClassTally(fitted, fitted.class_weights), fitted.classes.tolist())
+
+
+def _add_rows(
+    model: PublicEstimator, found: Evaluation, columns: pa.Table, y: pa.ChunkedArray, weights: np.ndarray
+) -> None:
+    """For a model of one target."""
+    if isinstance(found.tally, QuantityTally):
+        found.tally.add(np.asarray(model.predict(columns)), _as_floats(y, "the target"), weights)
+        return
+    assert isinstance(model, TreeClassifier) and isinstance(found.tally, ClassTally)
+    fitted, n_classes = model.model_, model.n_classes_
+    truths = _places_of_classes(y, found.labels, n_classes)
+    found.n_new += int(np.count_nonzero(truths >= n_classes))
+    step = max(1, _CELLS_AT_ONCE // n_classes) if isinstance(columns, pa.Table) else len(y)
+    for first in range(0, len(y), step):
+        rows = slice(first, first + step)
+        some = columns if step >= len(y) else columns[rows]
+        probabilities = np.asarray(model.predict_proba(some))
+        # One tree's answers follow from its probabilities, but a vote's need not.
+        answers = predict_places(model, some) if fitted.is_vote else fitted.decide(probabilities)
+        found.tally.add(probabilities, answers, truths[rows], weights[rows])
 
 
 def _places_of_classes(y: pa.ChunkedArray, labels: list[Label], n_classes: int) -> np.ndarray:

@@ -67,7 +67,7 @@ def fit_record(
     return {
         "task": data.task,
         "algorithm": algorithm,
-        "target": model.target_name_,
+        "target": model.target_names_ if model.n_outputs_ > 1 else model.target_name_,
         "rows": data.y.num_rows,
         "leaves": int(model.get_n_leaves()),
         "depth": int(model.get_depth()),
@@ -105,10 +105,11 @@ def _kind_name(column_type: ColumnType) -> str:
 
 def _data_lines(model: PublicEstimator, data: TrainingData) -> list[str]:
     task = data.task.capitalize()
-    if isinstance(model, TreeClassifier):
+    if isinstance(model, TreeClassifier) and model.n_outputs_ == 1:
         task += f" into {word_count(len(model.classes_), 'class', 'classes')}"
     rows = word_count(data.y.num_rows, "row")
-    lines = [f"Target {word_value(model.target_name_)}, {rows}. {task} ({data.task_reason})."]
+    targets = f"Target{'s' * (model.n_outputs_ > 1)} {', '.join(map(word_value, model.target_names_))}"
+    lines = [f"{targets}, {rows}. {task} ({data.task_reason})."]
     if data.n_blank_targets:
         lines.append(f"Left out {word_count(data.n_blank_targets, 'row')} with a blank target.")
     by_reason: dict[str, list[str]] = {}
@@ -166,6 +167,8 @@ def _score_lines(model: PublicEstimator, data: TrainingData, summary: Summary) -
     name = measure.upper() if measure in ("rmse", "mae") else measure.capitalize()
     if scores["weighted"] and "accuracy" not in measure:
         name = f"Weighted {name if name.isupper() else measure}"
+    if model.n_outputs_ > 1:
+        name = f"Mean {'weighted ' * scores['weighted']}{'R²' if measure == 'r2' else 'accuracy'}"
     rows = ROWS_NAMES[scores["on"]]
     if scores["on"] == "training":
         rows += " (--test FILE gives a fair score)"

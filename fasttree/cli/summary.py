@@ -50,8 +50,12 @@ def summarise(model: PublicEstimator, data: TrainingData, test: Evaluation | Non
         scores = scores_of(found.tally, "training", found.is_weighted)
 
     fitted, is_by_folds = model.model_, scores["on"] == "cross-validation"
+    is_absolute = fitted.criterion == "absolute_error"
+    if fitted.targets and fitted.is_classifier:
+        return Summary(scores, "accuracy", "each target's commonest class")
+    if fitted.targets:  # whose errors are in different units
+        return Summary(scores, "r2", f"each target's {'median' if is_absolute else 'mean'}")
     if fitted.classes is None:
-        is_absolute = fitted.criterion == "absolute_error"
         guess = f"the {'median' if is_absolute else 'mean'}, {word_number(model.tree_.value[0])},"
         return Summary(scores, "mae" if is_absolute and is_by_folds else "rmse", guess)
     for headline in ("cost", "class_weighted_accuracy"):
@@ -63,8 +67,8 @@ def summarise(model: PublicEstimator, data: TrainingData, test: Evaluation | Non
 
 def _training_batches(data: TrainingData) -> Iterator[LabelledRows]:
     if not isinstance(data.X, pa.Table):  # it is on a cluster
-        yield data.X, data.y[0], data.weights
+        yield data.X, data.y.columns, data.weights
         return
     for first in range(0, data.X.num_rows, _ROWS_AT_ONCE):
         rows = slice(first, first + _ROWS_AT_ONCE)
-        yield data.X[rows], data.y[0][rows], None if data.weights is None else data.weights[rows]
+        yield data.X[rows], data.y[rows].columns, None if data.weights is None else data.weights[rows]

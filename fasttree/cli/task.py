@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +30,26 @@ class TaskWish(NamedTuple):
 def is_numeric(column: pa.ChunkedArray) -> bool:
     tests = pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal
     return any(is_type(column.type) for is_type in tests)
+
+
+def settle_targets(
+    y: pa.Table, wish: TaskWish, sample: Callable[[pa.ChunkedArray], tuple[pa.Table, pa.ChunkedArray]]
+) -> tuple[pa.Table, str, str]:
+    """As `settle_task`, for one target or several, which must all have the same task."""
+    names = y.column_names
+    settled = (settle_task(name, y[name], wish, partial(sample, y[name])) for name in names)
+    columns, tasks, reasons = zip(*settled, strict=True)
+    table = pa.Table.from_arrays(list(columns), names=names)
+    if len(names) == 1 or (wish.task is not None and wish.is_binding):
+        return table, tasks[0], reasons[0]
+    if "regression" not in tasks:
+        return table, "classification", "the targets are text or a few whole numbers"
+    for name in (name for name in names if not is_numeric(table[name])):
+        raise ValueError(
+            f"The target {quoted(name)} is classes and {quoted(names[tasks.index('regression')])} is a "
+            "quantity, and one tree predicts one kind. Fit them apart, or add --task classification."
+        )
+    return table, "regression", "the targets are numbers; --task classification overrides this"
 
 
 def settle_task(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial, reduce
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +13,7 @@ import pyarrow.compute as pc
 
 from fasttree.cli.arguments import file_options
 from fasttree.cli.identifiers import why_identifier
-from fasttree.cli.task import TaskWish, is_numeric, settle_task
+from fasttree.cli.task import TaskWish, is_numeric, settle_targets
 from fasttree.data.file_options import quoted
 from fasttree.data.files.joining import join_numbers
 from fasttree.data.files.source import Source
@@ -28,7 +29,7 @@ _LINKS = {"group": "it groups the rows", "time": "it orders the folds (--use kee
 @dataclass(frozen=True)
 class TrainingData:
     X: pa.Table
-    y: pa.Table  # of one column, which tells the model the target's name
+    y: pa.Table  # a column for each target, which tells the model its name
     weights: pa.ChunkedArray | None
     special_names: dict[str, str]  # the columns of the weight, the group and the time
     groups: pa.ChunkedArray | None
@@ -42,8 +43,8 @@ class TrainingData:
     def weight_name(self) -> str | None:
         return self.special_names.get("weight")
 
-    def sample(self) -> tuple[pa.Table, pa.ChunkedArray]:
-        return _sample(self.X, self.y[0])
+    def sample(self) -> tuple[pa.Table, pa.Table]:
+        return _sample(self.X, self.y)
 
 
 def file_roles(arguments: argparse.Namespace) -> Roles:
@@ -78,21 +79,21 @@ def training_data(
     wish: TaskWish,
 ) -> TrainingData:
     """Cells are read only in the columns that flags name, and the `suspects`, which may be identifiers."""
-    target, names = str(roles.target), table.column_names
+    targets, names = list(roles.targets), table.column_names
     special = {
         role: find_name(name, names, file_name)
         for role in ("weight", *_LINKS)
         if (name := getattr(arguments, role, None)) is not None
     }
-    for role in (role for role, name in special.items() if name == target):
-        raise ValueError(f"Column {quoted(target)} cannot be both the target and the {role}.")
+    for role in (role for role, name in special.items() if name in targets):
+        raise ValueError(f"Column {quoted(special[role])} cannot be both the target and the {role}.")
     weight, time = special.get("weight"), special.get("time")
     used = {find_name(name, names, file_name) for name in arguments.use}
     links = {
         special[role]: why for role, why in _LINKS.items() if role in special and special[role] not in used
     }
     columns = {
-        name: each for name, each in columns_by_name(table).items() if name not in (target, weight, *links)
+        name: each for name, each in columns_by_name(table).items() if name not in (*targets, weight, *links)
     }
     wanted = {*roles.categorical, *roles.numeric, *used}
     identifiers = {
@@ -112,28 +113,24 @@ def training_data(
         )
         raise ValueError(f"{file_name} has no column to learn from {cause}.")
 
-    is_blank = table[target].is_null(nan_is_null=True)
+    is_blank = reduce(pc.or_, (_blank_targets(name, table[name]) for name in targets))
     n_blank = pc.sum(is_blank).as_py()
     if n_blank == table.num_rows:
-        raise ValueError(f"The target {quoted(target)} is blank in every row. Choose another with --target.")
-    if pa.types.is_floating(table[target].type) and pc.any(is_infinite := pc.is_inf(table[target])).as_py():
-        raise ValueError(
-            f"The target {quoted(target)} is infinite in row {first_true(is_infinite) + 1:,}. "
-            "Correct the cell, or make it blank to leave the row out."
-        )
+        raise ValueError("No row has a value in all of the targets. Fit a tree for each.")
     if weight is not None:
         check_weights(weight, table[weight], is_blank)
     if time is not None:
         _check_times(time, table[time], is_blank)
     if n_blank:
         table = table.filter(pc.invert(is_blank))
-    y, by_role = table[target], {role: table[name] for role, name in special.items()}
+    y = pa.Table.from_arrays([table[name] for name in targets], names=targets)
+    by_role = {role: table[name] for role, name in special.items()}
     # A series has only its time. What can be said of its future is one leaf, and a model needs a column.
     X = table.select(features) if features else pa.Table.from_arrays([pa.nulls(len(y))], names=[time])
-    labels, task, reason = settle_task(target, y, wish, lambda: _sample(X, y))
+    labels, task, reason = settle_targets(y, wish, partial(_sample, X))
     return TrainingData(
         X=X,
-        y=pa.Table.from_arrays([labels], names=[target]),
+        y=labels,
         weights=by_role.get("weight"),
         special_names=special,
         groups=by_role.get("group"),
@@ -148,7 +145,19 @@ def training_data(
     )
 
 
-def _sample(X: pa.Table, y: pa.ChunkedArray) -> tuple[pa.Table, pa.ChunkedArray]:
+def _blank_targets(name: str, y: pa.ChunkedArray) -> pa.ChunkedArray:
+    is_blank = y.is_null(nan_is_null=True)
+    if pc.all(is_blank).as_py():
+        raise ValueError(f"The target {quoted(name)} is blank in every row. Choose another with --target.")
+    if pa.types.is_floating(y.type) and pc.any(is_infinite := pc.is_inf(y)).as_py():
+        raise ValueError(
+            f"The target {quoted(name)} is infinite in row {first_true(is_infinite) + 1:,}. "
+            "Correct the cell, or make it blank to leave the row out."
+        )
+    return is_blank
+
+
+def _sample(X: pa.Table, y: pa.ChunkedArray | pa.Table) -> tuple[pa.Table, pa.ChunkedArray | pa.Table]:
     drawn = np.random.default_rng(0).choice(len(y), min(len(y), _ROWS_SAMPLED), replace=False)
     rows = number_array(np.sort(drawn))
     return X.take(rows), y.take(rows)

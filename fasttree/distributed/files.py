@@ -153,7 +153,7 @@ def _divide(cluster: Cluster, paths: Sequence[str], options: FileOptions, roles:
 def _spans(path: str, count: int, options: FileOptions, roles: Roles) -> list[Span | None]:
     try:
         with open_source(path, options) as source:
-            return Reader(source, options, [roles.target] if roles.target else []).spans(count)
+            return Reader(source, options, roles.targets).spans(count)
     except NoRowsError:
         return [None]
 

@@ -332,7 +332,8 @@ class FittedTree(Estimator):
         -------
         onnx.ModelProto
             It has an input of shape `[N, 1]` for each named column, or else the matrix `X`. The outputs are
-            `prediction` and, for a classifier, `probabilities`.
+            `prediction` and, for a classifier, `probabilities`. A classifier of several targets has both for
+            each, such as `prediction_NAME`.
 
         Examples
         --------

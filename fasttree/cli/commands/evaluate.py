@@ -14,7 +14,7 @@ from fasttree.data.inputs import Label
 from fasttree.estimators.loading import PublicEstimator
 from fasttree.export.scores import score_table
 from fasttree.export.values import word_count, word_number, word_percent, word_value
-from fasttree.model.scores import ClassTally, scores_of
+from fasttree.model.scores import ClassTally, JointTally, scores_of
 
 _WIDEST_MATRIX = 30
 _WIDEST_HEADINGS = 70
@@ -22,13 +22,11 @@ _WIDEST_HEADINGS = 70
 
 def run(arguments: argparse.Namespace) -> None:
     model, options = load_model(arguments), file_options(arguments)
-    target = arguments.target or model.target_name_
-    if target is None:
-        raise ValueError("The model does not know its target's name. Give the column with --target.")
+    targets = _target_columns(model.target_names_, arguments.target)
     with open_source(arguments.data, options) as source:
-        found = score_file(model, source, options, target, arguments.weight)
+        found = score_file(model, source, options, targets, arguments.weight)
     if arguments.json:
-        print_json(scores_record(found))
+        print_json(scores_record(model, found))
         return
     rows = word_count(found.n_rows, "row")
     if found.is_weighted:
@@ -40,12 +38,26 @@ def run(arguments: argparse.Namespace) -> None:
     print("\n".join([*top, "", *aligned(table, "<>")]))
 
 
+def _target_columns(own: list[str | None], given: list[str] | None) -> list[str]:
+    """The file's column for each of the model's targets."""
+    if given is None and None in own:
+        raise ValueError("The model does not know its target's name. Give the column with --target.")
+    if given is not None and len(given) != len(own):
+        raise ValueError(f"The model has {word_count(len(own), 'target')}. Give --target once for each, in order.")
+    names = list(filter(None, own))
+    if given is None:
+        return names
+    by_name = {name.casefold(): name for name in given}
+    is_reordered = len(by_name) == len(given) and by_name.keys() == set(map(str.casefold, names))
+    return [by_name[name.casefold()] for name in names] if is_reordered else given
+
+
 def score_file(
-    model: PublicEstimator, source: Source, options: FileOptions, target: str, weight: str | None
+    model: PublicEstimator, source: Source, options: FileOptions, targets: list[str], weight: str | None
 ) -> Evaluation:
     """With no `weight`, the rows are weighted by the column that the model was, if the file has it."""
     name = weight or getattr(model, "weight_name_", None)
-    batches = with_progress(model_batches(model, source, options, target=target, weight=name))
+    batches = with_progress(model_batches(model, source, options, targets=targets, weight=name))
     found = evaluate(model, labelled_rows(batches, source.name, name))
     if name is not None and not found.is_weighted:
         if weight is not None:
@@ -54,8 +66,12 @@ def score_file(
     return found
 
 
-def scores_record(found: Evaluation) -> dict[str, object]:
-    return {**found.tally.measures(), **({"weighted": True} if found.is_weighted else {})}
+def scores_record(model: PublicEstimator, found: Evaluation) -> dict[str, object]:
+    record: dict[str, object] = {**found.tally.measures(), **({"weighted": True} if found.is_weighted else {})}
+    if isinstance(found.tally, JointTally):
+        pairs = zip(model.model_.target_names, found.tally.tallies, strict=True)
+        record["targets"] = {name: tally.measures() for name, tally in pairs}
+    return record
 
 
 def _class_lines(tally: ClassTally, labels: list[Label], scored_rows: str) -> list[str]:

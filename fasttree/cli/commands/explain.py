@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import argparse
+from itertools import zip_longest
 
 import pyarrow as pa
 
 from fasttree.cli.arguments import file_options
 from fasttree.cli.contributions import by_output, contribution_lines, contribution_record
 from fasttree.cli.paths import load_model
-from fasttree.cli.scoring import model_batches
+from fasttree.cli.scoring import each_target, model_batches
 from fasttree.cli.terminal import print_json, tell
 from fasttree.data.files.source import open_source
 from fasttree.estimators.classifier import TreeClassifier
@@ -24,11 +25,14 @@ def run(arguments: argparse.Namespace) -> None:
     model = load_model(arguments)
     row = _read_row(model, arguments)
     tests, reason = model.explain(row), obstacle(model.model_)
+    targets, names = each_target(model), model.model_.target_names
     if arguments.json:
-        shap = {"expected_value": None, "contributions": None} if reason else contribution_record(model, row)
-        print_json({"row": arguments.row, **_answer_record(model, row), "tests": tests.split("\n"), **shap})
+        records = [_answer_record(each, row, has_contributions=not reason) for each in targets]
+        answers = {"targets": dict(zip(names, records, strict=True))} if names else records[0]
+        print_json({"row": arguments.row, "tests": tests.split("\n"), **answers})
     else:
-        print(tests if reason else "\n".join([tests, "", *contribution_lines(model, row)]))
+        pairs = [] if reason else zip_longest(targets, names)
+        print("\n\n".join([tests, *("\n".join(contribution_lines(each, row, name)) for each, name in pairs)]))
     if reason:
         tell(f"note: No contributions are shown. {reason}")
 
@@ -45,9 +49,11 @@ def _read_row(model: PublicEstimator, arguments: argparse.Namespace) -> pa.Table
     )
 
 
-def _answer_record(model: PublicEstimator, row: pa.Table) -> dict[str, object]:
+def _answer_record(model: PublicEstimator, row: pa.Table, has_contributions: bool) -> dict[str, object]:
     answer = plain(model.predict(row)[0])
     record: dict[str, object] = {"prediction": answer if isinstance(answer, int | float) else str(answer)}
     if isinstance(model, TreeClassifier):
         record["probabilities"] = by_output(model, model.predict_proba(row)[0])
-    return record
+    if has_contributions:
+        return record | contribution_record(model, row)
+    return record | {"expected_value": None, "contributions": None}

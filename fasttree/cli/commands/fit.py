@@ -41,6 +41,8 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.output is not None:
         check_output(arguments.output, arguments.data, arguments.test)
     given = given_parameters(arguments)
+    if len(arguments.target) > 1 and given.get("class_weight") not in (None, "balanced"):
+        raise ValueError("With several targets, --class-weight takes only balanced. For other weights, use --weight.")
     n_jobs = cast("int | None", given.get("n_jobs"))
     check_option("--jobs", n_jobs, OPTIONS["n_jobs"])
     options, wish = file_options(arguments), _task_wish(arguments, given)
@@ -52,7 +54,7 @@ def run(arguments: argparse.Namespace) -> None:
             data = fitted_on = read_training_data(source, arguments, wish, count_threads(n_jobs))
             vectors = Vectors(data.y, data.weights, data.groups, data.times)
         else:
-            check_for_cluster(make_estimator(arguments.algorithm, "classification", given, True))
+            check_for_cluster(make_estimator(arguments.algorithm, "classification", given, True), len(arguments.target))
             data = stack.enter_context(read_on_cluster(arguments, wish))
             fitted_on, vectors = replace(data, X=data.X.to_frame()), lazy_vectors(data)
             source = stack.enter_context(open_source(cluster_files(arguments.data)[0], options))
@@ -60,7 +62,7 @@ def run(arguments: argparse.Namespace) -> None:
         model = _fit(arguments.algorithm, given, fitted_on, vectors)
         model.missing_values_, model.weight_name_ = options.missing_values, data.weight_name
         test_scores = (
-            None if test is None else score_file(model, test, options, str(model.target_name_), None)
+            None if test is None else score_file(model, test, options, data.y.column_names, None)
         )
         summary = summarise(model, fitted_on, test_scores)
         model.scores_ = summary.scores
@@ -73,7 +75,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.json:
         tell_left_out(data)
         record = fit_record(arguments.algorithm, model, data, summary)
-        print_json(record if test_scores is None else record | {"test": scores_record(test_scores)})
+        print_json(record if test_scores is None else record | {"test": scores_record(model, test_scores)})
     else:
         print("\n".join(fit_screen(arguments.algorithm, model, data, summary, advice, arguments.output)))
 
@@ -112,7 +114,7 @@ def _leak_notes(
 ) -> list[str]:
     def first_rows(file: Source, keep: list[str]) -> Batch | None:
         batches = model_batches(
-            model, file, file_options(arguments), keep, model.target_name_, every_column=True
+            model, file, file_options(arguments), keep, data.y.column_names, every_column=True
         )
         with (
             suppress(ValueError, StopIteration),

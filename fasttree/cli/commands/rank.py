@@ -20,6 +20,8 @@ _MEASURES = ("gain", "gain_ratio", "gini", "conditional_entropy", "split_info")
 
 
 def run(arguments: argparse.Namespace) -> None:
+    if len(arguments.target) > 1:
+        raise ValueError("rank takes one --target. Run it for each.")
     with open_source(arguments.data, file_options(arguments)) as source:
         data = read_training_data(
             source, arguments, TaskWish("classification", is_binding=False), count_threads(None)

@@ -24,7 +24,7 @@ _PARSED_AS = {Kind.NUMBER: DECIMAL, Kind.INTEGER: WHOLE}
 class Batch(NamedTuple):
     columns: pa.Table  # the schema's, in its order; those that are not needed are blank
     kept: pa.Table  # further columns, as the file has them
-    target: pa.ChunkedArray  # blank unless asked for
+    targets: list[pa.ChunkedArray]  # those that were asked for
     weights: pa.ChunkedArray | None  # if they were asked for, and the file has them
 
 
@@ -35,24 +35,25 @@ def read_batches(
     needed: Collection[int] | None,
     n_threads: int,
     keep: Sequence[str] = (),
-    target: tuple[str, ColumnType] | None = None,
+    targets: Sequence[tuple[str, ColumnType]] = (),
     weight: str | None = None,
 ) -> Generator[Batch, None, None]:
     """The file's rows in order, with the `needed` ones of the schema's columns or else all that it has."""
-    reader = Reader(source, options, [*(schema.names or ()), *(target or ())[:1]])
+    reader = Reader(source, options, [*(schema.names or ()), *(name for name, _ in targets)])
     names, written, unnamed, decimal = reader.layout
     spare = [name for name in reversed(names) if name in unnamed]
-    spare = spare[: max(0, len(names) - len(schema.types) - bool(target))] if schema.names is None else []
+    spare = spare[: max(0, len(names) - len(schema.types) - len(targets))] if schema.names is None else []
     names = [name for name in names if name not in spare and not STORED_INDEX.fullmatch(name)]
-    target_name = None if target is None else find_name(target[0], names, source.name)
+    target_names = [find_name(name, names, source.name) for name, _ in targets]
+    for name in (name for name in target_names if target_names.count(name) > 1):
+        raise ValueError(f"Column {name!r} is named twice as a target. Name it once.")
     present = _find_columns(
-        schema, needed or (), [name for name in names if name != target_name], source.name
+        schema, needed or (), [name for name in names if name not in target_names], source.name
     )
     found = present if needed is None else {column: present[column] for column in needed}
     kept = [find_name(name, names, source.name) for name in keep]
     wanted = {name: schema.types[column] for column, name in found.items()}
-    if target is not None:
-        wanted[str(target_name)] = target[1]
+    wanted.update(zip(target_names, (column_type for _, column_type in targets), strict=True))
     if weight_name := weight and NameIndex(names).find(weight):
         wanted.setdefault(weight_name, NUMBER)
     types = {name: _PARSED_AS.get(each.kind, TEXT) for name, each in wanted.items()}
@@ -77,7 +78,7 @@ def read_batches(
             pa.Table.from_arrays(
                 [as_text(table[name]) if name in written else table[name] for name in kept], kept
             ),
-            cells[target_name],
+            [cells[name] for name in target_names],
             cells[weight_name] if weight_name else None,
         )
 

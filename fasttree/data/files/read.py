@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import IO, TYPE_CHECKING
 
 from fasttree.data.file_options import FileOptions, note
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 def read_table(
     path: PathLike | IO[str] | IO[bytes],
-    target: str | None = None,
+    target: str | Sequence[str] | None = None,
     *,
     ignore: Iterable[str] = (),
     categorical: Iterable[str] = (),
@@ -29,7 +29,7 @@ def read_table(
     missing_values: Iterable[str] | None = None,
     fold_case: bool | None = None,
     n_jobs: int | None = None,
-) -> pa.Table | tuple[pa.Table, pa.ChunkedArray]:
+) -> pa.Table | tuple[pa.Table, pa.ChunkedArray | pa.Table]:
     r"""Read CSV, Parquet, .xlsx, JSON Lines or ARFF as a `pyarrow.Table` or, given `target`, as `(X, y)`.
 
     Each column becomes numbers, dates or text according to all of its cells. An ambiguous file raises a
@@ -39,8 +39,9 @@ def read_table(
     ----------
     path : str, path or open file
         A file, which may be compressed; a folder or a pattern; or "-" for standard input.
-    target : str or None
-        The column to return as `y`. Like the names below, it may be typed in another case.
+    target : str, list of str or None
+        The column to return as `y`, or several, which make `y` a table. Like the names below, it may be
+        typed in another case.
     ignore : list of str
         Columns to leave out.
     categorical : list of str
@@ -86,9 +87,11 @@ def read_table(
 
     blanks = None if missing_values is None else _texts(missing_values)
     options = FileOptions(sep, header, encoding, sheet, decimal, date_order, blanks, fold_case)
-    roles = Roles(
-        None if target is None else str(target), _texts(categorical), _texts(ignore), _texts(numeric)
-    )
+    several = list(map(str, target)) if isinstance(target, list | tuple) else None
+    if several == []:
+        raise ValueError("target is an empty list. Name at least one column, or leave it out.")
+    targets = several or ([] if target is None else [str(target)])
+    roles = Roles(targets, _texts(categorical), _texts(ignore), _texts(numeric))
     with open_source(path, options) as source:
         table, roles, labels = read_whole(source, options, roles, count_threads(n_jobs))
     for name in (name for name in labels if not STORED_INDEX.fullmatch(name)):
@@ -96,9 +99,10 @@ def read_table(
             f"Column {name!r} is left out: it has no name and labels the rows. "
             "To keep it, name it in numeric= or categorical=."
         )
-    if roles.target is None:
+    if not roles.targets:
         return table
-    return table.drop_columns([roles.target]), table[roles.target]
+    y = table.select(roles.targets)
+    return table.drop_columns(roles.targets), y if several else y[0]
 
 
 def _texts(values: Iterable[object]) -> tuple[str, ...]:

@@ -25,7 +25,7 @@ STORED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")  # the row
 class Roles(NamedTuple):
     """Columns that the user named, as typed."""
 
-    target: str | None = None
+    targets: Sequence[str] = ()
     categorical: Sequence[str] = ()
     ignore: Sequence[str] = ()
     numeric: Sequence[str] = ()
@@ -33,10 +33,12 @@ class Roles(NamedTuple):
 
     def resolved(self, names: Sequence[str], file_name: str) -> Roles:
         """The same roles, with the names as the file spells them."""
-        target = None if self.target is None else find_name(self.target, names, file_name)
-        roles = Roles(target, *([find_name(name, names, file_name) for name in each] for each in self[1:]))
-        if target in roles.ignore:
-            raise ValueError(f"Column {target!r} is the target, so it cannot be ignored.")
+        roles = Roles(*([find_name(name, names, file_name) for name in each] for each in self))
+        for target in roles.targets:
+            if target in roles.ignore:
+                raise ValueError(f"Column {target!r} is the target, so it cannot be ignored.")
+            if roles.targets.count(target) > 1:
+                raise ValueError(f"Column {target!r} is named twice as a target. Name it once.")
         for name in set(roles.categorical) & set(roles.numeric):
             raise ValueError(f"Column {name!r} cannot be both categorical and numeric.")
         return roles
@@ -58,13 +60,13 @@ class Whole(NamedTuple):
         if name in self.roles.numeric:
             return reader.values(cells, NUMBERS)
         return (reader.categories if name in self.roles.categorical else reader.infer)(
-            cells, name == self.roles.target
+            cells, name in self.roles.targets
         )
 
     def without_row_labels(self) -> tuple[pa.Table, Roles, list[str]]:
         """The table without its unnamed columns that are empty or label the rows; and the latter's names."""
         table, (names, _, unnamed, _) = self.table, self.layout
-        wanted = {self.roles.target, *self.roles.categorical, *self.roles.numeric, *self.roles.use}
+        wanted = {*self.roles.targets, *self.roles.categorical, *self.roles.numeric, *self.roles.use}
         columns = {name: each for name, each in columns_by_name(table).items() if name not in wanted}
         labels = list(filter(STORED_INDEX.fullmatch, columns))
         is_unnamed = names[0] in unnamed and names[0] in columns and len(unnamed) < len(names)
@@ -97,7 +99,7 @@ def parse_whole(
     span: Span | None = None,
 ) -> Whole:
     """The columns that are not ignored, each of one type. Text is still to be read."""
-    reader = Reader(source, options, [roles.target] if roles.target else [])
+    reader = Reader(source, options, roles.targets)
     roles = roles.resolved(reader.layout.names, source.name)
     as_text, ignored = {*as_text, *roles.categorical}, set(roles.ignore)
     types = {name: TEXT if name in as_text else None for name in reader.layout.names if name not in ignored}
