@@ -121,6 +121,15 @@ def test_two_threads(stopwatch, load, depth):
     stopwatch.compare(f"{table.job('fit', depth)}, two threads", ours, "one thread", alone, at_least=1.7)
 
 
+@DEPTHS
+@pytest.mark.parametrize(("n_targets", "n_classes"), [(4, 0), (5, 2), (3, 5)])
+def test_several_targets(stopwatch, scaled, n_targets, n_classes, depth):
+    name = f"{n_targets} targets of {n_classes} classes" if n_classes else f"{n_targets} quantities"
+    table = Workload(name, *workloads.several_targets(scaled(500_000), n_targets, n_classes))
+    ours, theirs = stopwatch.ours(lambda: table.fit(depth)), table.sklearn_fit(stopwatch, depth)
+    stopwatch.compare(f"{table.job('fit', depth)}, one thread", ours, "scikit-learn", theirs, at_least=10)
+
+
 @pytest.mark.parametrize("extra", ["weights", "blanks", "entropy"])
 def test_fit_with_an_extra(stopwatch, load, extra):
     plain = table = load("dense")

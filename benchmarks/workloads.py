@@ -27,8 +27,20 @@ def regression(n_rows=500_000, n_columns=20, seed=0):
     """Friedman's first problem: five float64 columns that matter, and the rest noise."""
     rng = np.random.default_rng(seed)
     X = rng.random((n_rows, n_columns))
+    return X, _friedman(X, rng)
+
+
+def several_targets(n_rows=500_000, n_targets=4, n_classes=0, seed=0):
+    """Friedman's function of other columns for each target; for classes, cut into equal parts."""
+    rng = np.random.default_rng(seed)
+    X = rng.random((n_rows, 20))
+    y = np.column_stack([_friedman(np.roll(X, -target, axis=1), rng) for target in range(n_targets)])
+    return X, y.argsort(axis=0).argsort(axis=0) * n_classes // n_rows if n_classes else y
+
+
+def _friedman(X, rng):
     a, b, c, d, e = X[:, :5].T
-    return X, 10 * np.sin(np.pi * a * b) + 20 * (c - 0.5) ** 2 + 10 * d + 5 * e + rng.standard_normal(n_rows)
+    return 10 * np.sin(np.pi * a * b) + 20 * (c - 0.5) ** 2 + 10 * d + 5 * e + rng.standard_normal(len(X))
 
 
 def tied(n_rows=500_000, seed=0):

@@ -68,7 +68,12 @@ def build_parser() -> argparse.ArgumentParser:
     predict.add_argument("--raw", action="store_true", help="put no apostrophe before text such as =1+1")
 
     evaluate = command("evaluate", "score a model on a file that has the target", "MODEL DATA")
-    evaluate.add_argument("--target", action="append", metavar="NAME", help="default: the column, or each, that the model was fitted on")
+    evaluate.add_argument(
+        "--target",
+        action="append",
+        metavar="NAME",
+        help="default: the column, or each, that the model was fitted on",
+    )
     evaluate.add_argument(
         "--weight", metavar="NAME", help="default: the column that the model was fitted with"
     )

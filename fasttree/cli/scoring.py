@@ -79,7 +79,7 @@ def labelled_rows(batches: Iterable[Batch], file_name: str, weight: str | None) 
     n_rows = n_known = 0
     for batch in batches:
         is_blank = reduce(pc.or_, (each.is_null(nan_is_null=True) for each in batch.targets))
-        parts = [batch.columns, batch.weights, *batch.targets]
+        parts: list[pa.ChunkedArray] = [batch.columns, batch.weights, *batch.targets]
         if batch.weights is not None:
             check_weights(str(weight), batch.weights, is_blank, first_row=n_rows + 1)
         if pc.any(is_blank).as_py():

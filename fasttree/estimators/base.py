@@ -332,9 +332,7 @@ class TreeEstimator(FittedTree):
             warn_of_column_vector(vectors.y)
             task, target_name = self._read_task(y[0].cells, weights, schema, n_threads), y[0].name
         elif refused := self._needs_one_target():
-            raise ValueError(
-                f"{refused} is for one target, and there are {len(y):,}. Fit a tree for each."
-            )
+            raise ValueError(f"{refused} is for one target, and there are {len(y):,}. Fit a tree for each.")
         else:
             task, target_name = self._read_joint_task(y, weights, schema, n_threads), None
             weights = task.target.weights  # no score can leave out the class weights of several targets

@@ -14,6 +14,7 @@ from sklearn.model_selection import KFold
 
 import fasttree
 from fasttree import CARTClassifier, CARTRegressor
+from fasttree.growth.large import sizes
 from fasttree.model.file import write_model_file
 from tests.oracles.tables import people
 
@@ -226,6 +227,7 @@ def test_sql(kind, y, missing):
         (fasttree.C50Classifier(), CLASSES, "C50Classifier is for one target"),
         (CARTClassifier(oblique=True), CLASSES, "oblique=True is for one target"),
         (CARTRegressor(monotonic_cst={"age": 1}), NUMBERS, "monotonic_cst is for one target"),
+        (CARTRegressor(search="lookahead", max_depth=2), NUMBERS, "'lookahead' is for one target"),
         (CARTClassifier(prune="error"), CLASSES, "prune='error' is for one target"),
         (CARTClassifier(costs={("a", "b"): 2}), CLASSES, "costs is for one target"),
         (CARTClassifier(positive=0), CLASSES, "positive is for one target"),
@@ -275,3 +277,30 @@ def test_dask_predicts_but_does_not_fit():
     assert model.predict(frame).compute().to_numpy().tolist() == model.predict(local).tolist()
     assert model.predict_proba(frame)[1].compute().to_numpy() == pytest.approx(model.predict_proba(local)[1])
     assert model.score(frame, CLASSES) == model.score(local, CLASSES)
+
+
+@BOTH
+@BLANKS
+def test_onnx(kind, y, missing):
+    onnx_tests = pytest.importorskip("tests.export.test_export_onnx")
+    model = kind(max_depth=3, missing=missing).fit(X, y)
+    outputs = onnx_tests.run(model.to_onnx(), onnx_tests.as_inputs(X))
+    if kind is CARTRegressor:
+        np.testing.assert_allclose(outputs[0], model.predict(X), strict=True)
+    else:
+        assert [each.tolist() for each in outputs[::2]] == model.predict(X).T.tolist()
+        np.testing.assert_allclose(np.hstack(outputs[1::2]), np.hstack(model.predict_proba(X)))
+
+
+def test_scikit_learn_is_given_only_labels_of_one_type():
+    model = CARTClassifier().fit([[0], [1]], {"number": [1, 2], "word": ["a", "b"]})
+    with pytest.raises(ValueError, match="the type of the first"):
+        model.to_sklearn()
+
+
+@BOTH
+def test_large_tables_are_pruned_alike(kind, y, monkeypatch):
+    """There, one fold shows which splits the other trees need not grow."""
+    expected = kind(prune="cv").fit(X, y).to_text()
+    monkeypatch.setattr(sizes, "LARGE_TABLE", 100)
+    assert kind(prune="cv").fit(X, y).to_text() == expected

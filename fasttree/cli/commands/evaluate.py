@@ -43,7 +43,9 @@ def _target_columns(own: list[str | None], given: list[str] | None) -> list[str]
     if given is None and None in own:
         raise ValueError("The model does not know its target's name. Give the column with --target.")
     if given is not None and len(given) != len(own):
-        raise ValueError(f"The model has {word_count(len(own), 'target')}. Give --target once for each, in order.")
+        raise ValueError(
+            f"The model has {word_count(len(own), 'target')}. Give --target once for each, in order."
+        )
     names = list(filter(None, own))
     if given is None:
         return names
@@ -67,7 +69,10 @@ def score_file(
 
 
 def scores_record(model: PublicEstimator, found: Evaluation) -> dict[str, object]:
-    record: dict[str, object] = {**found.tally.measures(), **({"weighted": True} if found.is_weighted else {})}
+    record: dict[str, object] = {
+        **found.tally.measures(),
+        **({"weighted": True} if found.is_weighted else {}),
+    }
     if isinstance(found.tally, JointTally):
         pairs = zip(model.model_.target_names, found.tally.tallies, strict=True)
         record["targets"] = {name: tally.measures() for name, tally in pairs}

@@ -42,7 +42,9 @@ def run(arguments: argparse.Namespace) -> None:
         check_output(arguments.output, arguments.data, arguments.test)
     given = given_parameters(arguments)
     if len(arguments.target) > 1 and given.get("class_weight") not in (None, "balanced"):
-        raise ValueError("With several targets, --class-weight takes only balanced. For other weights, use --weight.")
+        raise ValueError(
+            "With several targets, --class-weight takes only balanced. For other weights, use --weight."
+        )
     n_jobs = cast("int | None", given.get("n_jobs"))
     check_option("--jobs", n_jobs, OPTIONS["n_jobs"])
     options, wish = file_options(arguments), _task_wish(arguments, given)
@@ -54,16 +56,16 @@ def run(arguments: argparse.Namespace) -> None:
             data = fitted_on = read_training_data(source, arguments, wish, count_threads(n_jobs))
             vectors = Vectors(data.y, data.weights, data.groups, data.times)
         else:
-            check_for_cluster(make_estimator(arguments.algorithm, "classification", given, True), len(arguments.target))
+            check_for_cluster(
+                make_estimator(arguments.algorithm, "classification", given, True), len(arguments.target)
+            )
             data = stack.enter_context(read_on_cluster(arguments, wish))
             fitted_on, vectors = replace(data, X=data.X.to_frame()), lazy_vectors(data)
             source = stack.enter_context(open_source(cluster_files(arguments.data)[0], options))
             source = source._replace(is_partitioned=not os.path.isfile(arguments.data))
         model = _fit(arguments.algorithm, given, fitted_on, vectors)
         model.missing_values_, model.weight_name_ = options.missing_values, data.weight_name
-        test_scores = (
-            None if test is None else score_file(model, test, options, data.y.column_names, None)
-        )
+        test_scores = None if test is None else score_file(model, test, options, data.y.column_names, None)
         summary = summarise(model, fitted_on, test_scores)
         model.scores_ = summary.scores
         advice = [] if arguments.json else advise(model, data, summary)
