@@ -33,7 +33,7 @@ class WeightedSums(Extension):
         columns = source.columns
         self._cells = columns.for_kernels()
         self._pool, self._n_threads, self._min_gain = (
-            _usable_columns(columns),
+            usable_columns(columns),
             source.n_threads,
             root.options.min_gain,
         )
@@ -97,7 +97,7 @@ class WeightedSums(Extension):
         return replace(tree, splits=splits)
 
 
-def _usable_columns(columns: Columns) -> np.ndarray:
+def usable_columns(columns: Columns) -> np.ndarray:
     """The numeric columns. Of a sparse table only the fullest, or the work would follow its zeros."""
     if isinstance(columns.cells, SparseCells):
         n_usable = max(_SPARSE_POOL, 2 * len(columns.cells.values) // columns.n_rows)

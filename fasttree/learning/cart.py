@@ -11,20 +11,23 @@ import numpy as np
 from fasttree._kernels.growth.frontier import Frontier
 from fasttree._kernels.search.options import SplitOptions
 from fasttree.data.schema import Target
+from fasttree.data.threads import part_of
 from fasttree.data.totals import total_weight
 from fasttree.growth.column_draws import DrawnColumns
 from fasttree.growth.extension import Extension
 from fasttree.growth.fragments import SharedBlanks
 from fasttree.growth.grow import grow
+from fasttree.growth.local import LocalSource
 from fasttree.growth.monotonic import MonotonicBounds
 from fasttree.growth.oblique import WeightedSums
 from fasttree.growth.recipe import Recipe
 from fasttree.growth.source import Source
 from fasttree.growth.surrogates import Surrogates
-from fasttree.learning.algorithm import Algorithm
-from fasttree.learning.settings import Settings
+from fasttree.learning.algorithm import Algorithm, LearnTree
+from fasttree.learning.settings import Learned, Settings
 from fasttree.model.tree import Tree
 from fasttree.pruning.error_based import ErrorPruning
+from fasttree.pruning.refitting import Refitting, refit_sums
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +64,25 @@ class CARTAlgorithm(Algorithm):
         if self.max_features is not None and self.max_features < n_columns:
             recipe = replace(recipe, search=DrawnColumns(self.max_features, n_columns, settings.column_seed))
         return grow(source, target, recipe, settings.progress)
+
+    def learn(self, source: Source, target: Target, settings: Settings, learn_tree: LearnTree) -> Learned:
+        """Oblique trees are refitted only after cross-validation, beside which that takes little time."""
+        # Refitting moves whole rows, and could leave a Poisson leaf with only zeros.
+        can_refit = self.missing != "fractional" and self.criterion != "poisson"
+        if not (self.oblique and settings.pruning.cross_validates and can_refit):
+            return learn_tree(self, target, settings)
+        assert isinstance(source, LocalSource)
+        learned = learn_tree(self, target, replace(settings, progress=part_of(settings.progress, 0, 0.8)))
+        limits = settings.limits.on_nodes(target)
+        options = Refitting(
+            criterion=self.criterion,
+            costs=settings.costs,
+            min_rows_to_split=limits["min_rows_to_split"],
+            min_rows_in_leaf=limits["min_rows_in_leaf"],
+            min_weight_in_leaf=limits["min_weight_in_leaf"],
+            min_impurity_decrease=self.min_impurity_decrease,
+        )
+        return replace(learned, tree=refit_sums(learned.tree, source, target, options))
 
     def skips_doomed_nodes(self, settings: Settings) -> bool:
         return settings.pruning.method in (None, "cv", "cv-1se") and not settings.limits.max_leaf_nodes

@@ -4,10 +4,10 @@ What is regressed is the target, or a *score* for each group of classes. With th
 Fisher's discriminants.
 """
 
-from libc.math cimport fabs, sqrt
+from libc.math cimport fabs, isfinite, sqrt
 from libc.string cimport memcpy, memset
 
-from .node_sample cimport add_multiple, dot
+from .node_sample cimport Variable, add_multiple, dot
 
 cdef enum:
     N_POWER_STEPS = 16
@@ -185,3 +185,29 @@ cdef void eliminate_terms(Ridge* ridge, Direction* path) noexcept nogil:
         for place in range(size - step):
             direction.factors[kept[place]] -= loss * row[kept[place]]
             add_multiple(ridge.inverse[kept[place]], -row[kept[place]] / pivot, row, size)
+
+
+cdef bint in_own_units(const Direction* direction, const Sample* sample, Sum* result) noexcept nogil:
+    """Undo the standardising. The largest term comes first, with coefficient 1. Returns whether two or more remain."""
+    cdef Direction rest = direction[0]
+    cdef const Variable* variable
+    cdef Py_ssize_t index, best
+    cdef double coefficient, unit = 0
+    result.n_terms = 0
+    result.rounding_error = 0
+    while True:
+        best = 0
+        for index in range(sample.n_variables):
+            if fabs(rest.factors[index]) > fabs(rest.factors[best]) * (1 + TOLERANCE):
+                best = index
+        if fabs(rest.factors[best]) < TOLERANCE:
+            return result.n_terms > 1 and isfinite(result.rounding_error)
+        variable = &sample.variables[best]
+        unit = unit or variable.deviation / rest.factors[best]
+        result.unit = unit
+        coefficient = rest.factors[best] * unit / variable.deviation if result.n_terms else 1
+        result.columns[result.n_terms], result.fills[result.n_terms] = variable.column, variable.mean
+        result.coefficients[result.n_terms] = coefficient
+        result.rounding_error += fabs(coefficient) * (TOLERANCE * variable.deviation + 1e-14 * fabs(variable.mean))
+        result.n_terms += 1
+        rest.factors[best] = 0

@@ -32,7 +32,7 @@ cdef struct Sample:
     Buffer integers, numbers
 
 
-cdef int draw_rows(Sample* sample, const FrontierData* frontier, const Node* node) except -1 nogil
+cdef int draw_rows(Sample* sample, const FrontierData* frontier, const Node* node, Py_ssize_t n_wanted) except -1 nogil
 cdef void choose_variables(
     Sample* sample, const Column* columns, const int32_t* pool, Py_ssize_t pool_size
 ) noexcept nogil

@@ -9,7 +9,6 @@ from ..growth.frontier cimport ClassRange, weight_at
 from ..core.memory cimport release, reserve
 
 cdef enum:
-    MIN_SAMPLE_ROWS = 2048  # a larger node is sampled: a quarter of its rows, kept within these limits
     MAX_SAMPLE_ROWS = 16384
 
 # Doubles near 2^32 are 2^-20 apart, so adding and subtracting this rounds to a multiple of 2^-20. A column in
@@ -67,10 +66,10 @@ cdef void group_classes(Sample* sample, const ClassRange* ranges, Py_ssize_t n_c
     sample.n_groups = n_own + (sample.group_shares[n_own] > 0)
 
 
-cdef int draw_rows(Sample* sample, const FrontierData* frontier, const Node* node) except -1 nogil:
+cdef int draw_rows(Sample* sample, const FrontierData* frontier, const Node* node, Py_ssize_t n_wanted) except -1 nogil:
     """Cut the node's rows into equal stretches, and take one from each. Returns whether their targets differ."""
     cdef Py_ssize_t index, position, stretch
-    cdef Py_ssize_t n_rows = min(node.n_rows, max(MIN_SAMPLE_ROWS, min(node.n_rows // 4, MAX_SAMPLE_ROWS)))
+    cdef Py_ssize_t n_rows = min(node.n_rows, n_wanted, MAX_SAMPLE_ROWS)
     cdef double total = 0
     cdef Variable target
     sample.n_rows = n_rows

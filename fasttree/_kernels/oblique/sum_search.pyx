@@ -7,7 +7,7 @@ column over all the node's rows, and goes through the ordinary search.
 import numpy as np
 
 cimport numpy as cnp
-from libc.math cimport INFINITY, cos, fabs, isfinite, log, pi, sin
+from libc.math cimport INFINITY, cos, isfinite, log, pi, sin
 from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memset
 
@@ -17,13 +17,15 @@ from ..core.cells cimport FLOAT64, NUMBER, Cells, Column, key_number, number_key
 from ..criteria.entropy_table cimport entropy_terms
 from ..criteria.registry cimport criterion_named
 from ..criteria.scorer cimport Criterion, Scorer, layout_of, purity_of, start_scorer
-from .directions cimport MAX_DIRECTIONS, Direction, Ridge, eliminate_terms, fit_ridge, propose_directions
+from .directions cimport (
+    MAX_DIRECTIONS, Direction, Ridge, Sum, eliminate_terms, fit_ridge, in_own_units, propose_directions
+)
 from ..growth.frontier cimport Frontier, FrontierData, Node, width_of
 from ..growth.column_state cimport ColumnState, Segment
 from ..core.memory cimport Buffer, release, reserve
 from ..search.options cimport SplitOptions
 from .node_sample cimport (
-    MAX_VARIABLES, Sample, Variable, add_multiple, choose_variables, dot, draw_rows, limit_variables, release_sample
+    MAX_VARIABLES, Sample, add_multiple, choose_variables, dot, draw_rows, limit_variables, release_sample
 )
 from ..search.scan cimport SCAN_VECTORS, Cut, SortedRows, best_cut, sum_items
 from ..search.column_search cimport ColumnSearch, release_search, search_segment
@@ -35,6 +37,7 @@ cnp.import_array()
 cdef enum:
     OBLIQUE = -2  # as in model/splits.py
     MIN_ROWS = 10
+    MIN_SAMPLE_ROWS = 2048  # of a larger node, a quarter of the rows are drawn, but no fewer than these
     N_ROTATIONS = 8
     ROTATION_LEVELS = 4  # further down, a split matters too little to repay trying rotations
 
@@ -49,13 +52,6 @@ TERM = np.dtype([("node", "i4"), ("column", "i4"), ("coefficient", "f8"), ("fill
 cdef struct Term:
     int32_t node, column
     double coefficient, fill
-
-
-cdef struct Sum:  # a direction in the columns' own units
-    Py_ssize_t n_terms
-    int32_t[MAX_VARIABLES] columns
-    double[MAX_VARIABLES] coefficients, fills
-    double rounding_error  # values this close may differ by rounding alone
 
 
 cdef class SumSearch:
@@ -199,7 +195,8 @@ cdef class SumSearch:
         cdef Direction[MAX_DIRECTIONS] directions
         cdef Py_ssize_t index
         cdef double gain, most = 0
-        if not draw_rows(sample, self.frontier, self.node):
+        cdef Py_ssize_t n_drawn = max(MIN_SAMPLE_ROWS, self.node.n_rows // 4)
+        if not draw_rows(sample, self.frontier, self.node, n_drawn):
             return False
         choose_variables(sample, self.cells.columns, &self.pool[0], self.pool.shape[0])
         cdef double n_rows = self.count_distinct_rows()
@@ -317,28 +314,3 @@ cdef double noise_share(const Sample* sample) noexcept nogil:
     """
     cdef double alike = dot(sample.group_shares, sample.group_shares, sample.n_groups)
     return alike / (1 - alike) if alike < 0.5 else 1
-
-
-cdef bint in_own_units(const Direction* direction, const Sample* sample, Sum* result) noexcept nogil:
-    """Undo the standardising. The largest term comes first, with coefficient 1. Returns whether two or more remain."""
-    cdef Direction rest = direction[0]
-    cdef const Variable* variable
-    cdef Py_ssize_t index, best
-    cdef double coefficient, unit = 0
-    result.n_terms = 0
-    result.rounding_error = 0
-    while True:
-        best = 0
-        for index in range(sample.n_variables):
-            if fabs(rest.factors[index]) > fabs(rest.factors[best]) * (1 + TOLERANCE):
-                best = index
-        if fabs(rest.factors[best]) < TOLERANCE:
-            return result.n_terms > 1 and isfinite(result.rounding_error)
-        variable = &sample.variables[best]
-        unit = unit or variable.deviation / rest.factors[best]
-        coefficient = rest.factors[best] * unit / variable.deviation if result.n_terms else 1
-        result.columns[result.n_terms], result.fills[result.n_terms] = variable.column, variable.mean
-        result.coefficients[result.n_terms] = coefficient
-        result.rounding_error += fabs(coefficient) * (TOLERANCE * variable.deviation + 1e-14 * fabs(variable.mean))
-        result.n_terms += 1
-        rest.factors[best] = 0

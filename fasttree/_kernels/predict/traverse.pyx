@@ -313,6 +313,20 @@ cdef class Walker:
                     n_unplaced += walk_block(<Column*>NULL, self, columns, some, n, ends, &ahead)
         return n_unplaced
 
+    def descend(self, Cells cells not None, const int32_t[::1] rows, const int32_t[::1] starts):
+        """The leaf that each of `rows` reaches from its node in `starts`. No split may divide or stop a row."""
+        self.check(cells)
+        leaves = np.array(starts)
+        cdef int32_t[::1] node = leaves
+        cdef Py_ssize_t index
+        with nogil:
+            for index in range(rows.shape[0]):
+                while self.n_children[node[index]]:
+                    node[index] = (
+                        self.first_child[node[index]] + self.branch_taken(node[index], cells.columns, rows[index])
+                    )
+        return leaves
+
     def find_sparse_leaves(
         self, const int64_t[::1] starts, const int32_t[::1] stored_columns, const double[::1] values,
         const Py_ssize_t[::1] used, Py_ssize_t[::1] leaves,
