@@ -115,9 +115,9 @@ class CART(TreeEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
+        tags.target_tags.multi_output = self._needs_one_target() is None
         if tags.classifier_tags is not None:
-            tags.classifier_tags.multi_label = True
+            tags.classifier_tags.multi_label = tags.target_tags.multi_output
         return tags
 
     def _penalises_categories(self) -> bool:
