@@ -41,6 +41,8 @@ def client():
     """Three worker processes, of which a nanny replaces any that dies."""
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 60}
     with (
+        # Or a worker that is killed twice in 15 s is taken for lost, and its nanny is closed.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
         distributed.LocalCluster(n_workers=3, threads_per_worker=2, **options) as cluster,
         distributed.Client(cluster) as client,
     ):
@@ -159,7 +161,9 @@ def before_each_level(monkeypatch, action):
 
 
 def kill_a_worker(client):
-    os.kill(min(client.run(os.getpid).items())[1], signal.SIGTERM if os.name == "nt" else signal.SIGKILL)
+    """One that has rows, if any has. A worker that joined after the fit began has none."""
+    _, process = max(client.run(lambda dask_worker: (len(dask_worker.state.actors), os.getpid())).values())
+    os.kill(process, signal.SIGTERM if os.name == "nt" else signal.SIGKILL)
 
 
 @pytest.mark.parametrize("count", [1, 2, 3])

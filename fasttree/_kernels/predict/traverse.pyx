@@ -367,16 +367,17 @@ cdef class Walker:
         """See `Source.outcomes`."""
         self.check(cells)
         outcomes = np.empty(rows.shape[0], np.int32)
-        below, above = np.empty(nodes.shape[0]), np.empty(nodes.shape[0])
+        below, above = np.full(nodes.shape[0], -INFINITY), np.full(nodes.shape[0], INFINITY)
         cdef int32_t[::1] outcome = outcomes
         cdef double[::1] low = below, high = above
         cdef Py_ssize_t run, first
         with nogil:
             for run in range(nodes.shape[0]):
                 first = starts[run]
-                low[run], high[run] = self.test_rows(
-                    nodes[run], cells.columns, &rows[first], starts[run + 1] - first, &outcome[first]
-                )
+                if first < starts[run + 1]:
+                    low[run], high[run] = self.test_rows(
+                        nodes[run], cells.columns, &rows[first], starts[run + 1] - first, &outcome[first]
+                    )
         return outcomes, below, above
 
     cdef (double, double) test_rows(
