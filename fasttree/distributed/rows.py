@@ -14,8 +14,9 @@ from fasttree.data.threads import Progress, Team
 from fasttree.distributed.groups import Groups, Kept
 from fasttree.distributed.worker import grow_subtrees
 from fasttree.growth.large.bins import Bins
-from fasttree.growth.large.rows import LocalRows, Outline, join_measures, runs_of_about, tally_width
+from fasttree.growth.large.rows import LocalRows, Outline, join_measures, tally_width
 from fasttree.growth.large.subtrees import Piece, Subtrees
+from fasttree.model.ragged import runs_of_about
 from fasttree.model.tree import Tree
 
 _MESSAGES_PER_WORKER = 4

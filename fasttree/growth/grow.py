@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from fasttree.data.schema import Target
 from fasttree.data.threads import Progress, part_of
-from fasttree.growth.extension import Extension, finished
-from fasttree.growth.large.rows import runs_of_about
+from fasttree.growth.extension import finished
 from fasttree.growth.large.search import LargeNodes
-from fasttree.growth.large.subtrees import Subtrees
+from fasttree.growth.large.subtrees import plan_subtrees
 from fasttree.growth.levels import grow_levels
 from fasttree.growth.recipe import Recipe
 from fasttree.growth.source import Source
@@ -41,26 +39,8 @@ def _grow_large(source: Source, target: Target, recipe: Recipe, progress: Progre
             return finished(top, extensions)
         if top.n_nodes == 1:
             return None
-        forests = rows.grow_subtrees(_plan_subtrees(large, recipe, extensions), part_of(progress, share, 1))
+        is_whole = large.measurer.has_whole_targets
+        tasks = plan_subtrees(large.set_aside, large.sizes.subtree, is_whole, recipe, extensions)
+        forests = rows.grow_subtrees(tasks, part_of(progress, share, 1))
     leaves = np.concatenate([each.leaves for each in large.set_aside])
     return finished(graft(top, leaves, forests), extensions)
-
-
-def _plan_subtrees(large: LargeNodes, recipe: Recipe, extensions: Sequence[Extension]) -> list[Subtrees]:
-    """Small nodes of one level share a task, since Python pays for each level of each."""
-    tasks, n_before = [], 0
-    for depth, nodes, _, records in large.set_aside:
-        for first, last in runs_of_about(records["n_rows"].astype(np.int64), large.sizes.subtree):
-            tasks.append(
-                Subtrees(
-                    taken=slice(n_before + first, n_before + last),
-                    n_rows=int(records["n_rows"][first:last].sum()),
-                    depth=depth,
-                    paths=records["path"][first:last].copy(),
-                    has_whole_targets=large.measurer.has_whole_targets,
-                    recipe=recipe,
-                    extensions=[each.for_subtrees(depth, nodes[first:last]) for each in extensions],
-                )
-            )
-        n_before += len(nodes)
-    return tasks

@@ -14,11 +14,10 @@ from fasttree._kernels.predict.traverse import Walker
 from fasttree._kernels.search.options import SplitOptions
 from fasttree.data.schema import Columns, Schema, Target
 from fasttree.data.threads import Progress, Team, map_on_threads
-from fasttree.growth.extension import finished
 from fasttree.growth.large.pilot import may_repay_bins
 from fasttree.growth.large.rows import LocalRows, has_uneven_weights
 from fasttree.growth.large.sizes import SHALLOW
-from fasttree.growth.levels import grow_levels
+from fasttree.growth.presorted import grow_presorted
 from fasttree.growth.recipe import Recipe
 from fasttree.growth.shards import ThreadShards
 from fasttree.growth.sorted_table import sort_table
@@ -55,12 +54,7 @@ class LocalSource:
         return ThreadShards(table, root, n_threads, consumes=self.single_use)
 
     def grow_presorted(self, target: Target, recipe: Recipe, progress: Progress) -> Tree:
-        roots = [Frontier.root(recipe.split_options, target.joint_values(), target.n_classes, target.weights)]
-        extensions = [start(self, roots[0]) for start in recipe.extensions]
-        with self.shards(roots[0]) as shards:
-            # Popped, so that the root's rows are freed once the frontier has moved on.
-            tree = grow_levels(roots.pop(), shards, self.schema, recipe, extensions, progress)
-        return finished(tree, extensions)
+        return grow_presorted(self, target, recipe, progress)
 
     def take(self, rows: np.ndarray) -> Columns:
         return self.columns.take(rows)

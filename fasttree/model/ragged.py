@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -45,6 +46,12 @@ def take_values(values: np.ndarray, indices: np.ndarray, keep: np.ndarray | None
     return values[indices] if keep is None else np.where(keep, values[indices], values.dtype.type(0))
 
 
+def runs_of_about(costs: np.ndarray, most: float) -> list[tuple[int, int]]:
+    """Ranges that together cover the items, each of about that cost or of one item."""
+    numbers = (costs.cumsum() - costs / 2) // max(most, 1)
+    return list(pairwise([0, *(np.flatnonzero(np.diff(numbers)) + 1).tolist(), len(costs)]))
+
+
 def join_fields(records: Sequence[object], names: Iterable[str]) -> dict[str, np.ndarray]:
     """Each named array of the records, end to end. A name that ends in `_start` holds the starts of runs."""
     return {
@@ -64,7 +71,7 @@ def _join_starts(parts: Sequence[np.ndarray]) -> np.ndarray:
 
 def _join_values(parts: Sequence[np.ndarray]) -> np.ndarray:
     if all(map(_is_all_zero, parts)):
-        return np.zeros(sum(map(len, parts)), parts[0].dtype)
+        return np.zeros((sum(map(len, parts)), *parts[0].shape[1:]), parts[0].dtype)
     return np.concatenate(parts)
 
 

@@ -72,6 +72,8 @@ def graft(top: Tree, leaves: np.ndarray, forests: Sequence[Tree]) -> Tree:
         surrogates=Splits.join([part.surrogates for part in parts]),
         **join_fields(parts, TREE_ARRAYS),  # type: ignore[arg-type]
     )
+    if top.impurities is not None:
+        joined = replace(joined, **join_fields(parts, ["impurities"]))  # type: ignore[arg-type]
     # Before a node's first child come the children of all earlier nodes, and the roots up to its own part's.
     first_child = n_roots.cumsum().repeat(sizes)
     first_child += starts_of(joined.n_children)[:-1]

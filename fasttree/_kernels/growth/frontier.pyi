@@ -13,6 +13,7 @@ class Frontier:
     n_classes: int
     n_targets: int
     depth: int
+    has_whole_targets: bool
     nodes: np.ndarray
     is_open: np.ndarray
     class_ranges: np.ndarray

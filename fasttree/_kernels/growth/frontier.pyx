@@ -57,6 +57,10 @@ cdef class Frontier:
     def depth(self):
         return self.data.depth
 
+    @property
+    def has_whole_targets(self):
+        return self.data.has_whole_targets
+
     cdef void* allocate(self, cnp.dtype dtype, Py_ssize_t length) except NULL:
         array = new_array(dtype, length)
         self.memory.append(array)
@@ -164,7 +168,7 @@ cdef class Frontier:
                 root.class_targets = np.zeros(n_classes, np.int32)
                 root.class_targets[values] = np.arange(frontier.n_targets)
             else:
-                has_whole_targets = are_whole(<double*>truths, n_rows * frontier.n_targets)
+                has_whole_targets &= are_whole(<double*>truths, n_rows * frontier.n_targets)
         root.allocate_positions(1, n_kept, weighted)
         frontier.new_positions = <int32_t*>root.allocate(INT32, n_rows)  # -1 for a row that is left out
         frontier.nodes.n_rows = n_kept

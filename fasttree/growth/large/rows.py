@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Sequence
-from functools import partial, reduce
-from itertools import pairwise
+from functools import reduce
 from typing import NamedTuple, Protocol, TypeVar, cast
 
 import numpy as np
@@ -21,7 +20,8 @@ from fasttree.data.limits import MAX_ROWS
 from fasttree.data.schema import Target
 from fasttree.data.threads import Progress, Team
 from fasttree.growth.large.bins import BinnedTable, Bins
-from fasttree.growth.large.subtrees import Piece, Subtrees, Taken
+from fasttree.growth.large.subtrees import Piece, Subtrees, Taken, grow_all
+from fasttree.model.ragged import runs_of_about
 from fasttree.model.tree import Tree
 
 Memory = TypeVar("Memory")
@@ -159,15 +159,7 @@ class LocalRows:
 
     def grow_subtrees(self, tasks: Sequence[Subtrees], progress: Progress) -> list[Tree]:
         del self._blocks, self._own
-        sizes = np.array([task.n_rows for task in tasks])
-        # A task far larger than the others shares its columns among the threads instead.
-        shares = np.maximum(1, self.team.size * sizes // sizes.sum()).tolist()
-
-        def grow(task: Subtrees, n_threads: int, report: Progress) -> Tree:
-            return task.grow(self.gather(task), n_threads, report)
-
-        jobs = [partial(grow, task, share) for task, share in zip(tasks, shares, strict=True)]
-        return self.team.run(jobs, sizes.tolist(), progress)
+        return grow_all(tasks, self.gather, self.team, progress)
 
     def _task_size(self, total: float) -> float:
         """Several tasks for each thread, so that they end together, but none too small to repay its start."""
@@ -198,12 +190,6 @@ def join_measures(parts: Sequence[np.ndarray]) -> np.ndarray:
     joined = np.sum(parts, axis=0)
     joined[:, :2] = np.max([part[:, :2] for part in parts], axis=0)
     return joined
-
-
-def runs_of_about(costs: np.ndarray, most: float) -> list[tuple[int, int]]:
-    """Ranges that together cover the items, each of about that cost or of one item."""
-    numbers = (costs.cumsum() - costs / 2) // max(most, 1)
-    return list(pairwise([0, *(np.flatnonzero(np.diff(numbers)) + 1).tolist(), len(costs)]))
 
 
 def _cut(length: int, n_ranges: float) -> list[tuple[int, int]]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,24 +12,17 @@ from fasttree._kernels.growth.frontier import Frontier
 from fasttree._kernels.search.candidates import Candidates
 from fasttree.data.schema import Schema
 from fasttree.growth.large.histograms import Histograms, count_histograms
-from fasttree.growth.large.rows import Rows, runs_of_about
+from fasttree.growth.large.rows import Rows
 from fasttree.growth.large.sizes import Sizes
+from fasttree.growth.large.subtrees import SetAside
 from fasttree.growth.large.totals import Measurer
 from fasttree.growth.recipe import Recipe
+from fasttree.model.ragged import runs_of_about
 
 Result = TypeVar("Result")
 MOST_CELLS = 1 << 19  # fetched in one round
 FEW_CELLS = 1 << 11  # of one column in one node
 _NO_ROUTES = np.empty(0, np.int32)
-
-
-class SetAside(NamedTuple):
-    """Open nodes of one level whose subtrees are left to the presorted search."""
-
-    depth: int
-    nodes: np.ndarray  # in their frontier
-    leaves: np.ndarray  # in the tree of the large nodes
-    records: np.ndarray  # NODE
 
 
 class LargeNodes:

@@ -27,6 +27,7 @@ _SORT_COST = 14.0
 _LEVEL_COST, _UNCACHED_LEVEL_COST = 2.0, 9.0  # of the presorted search
 _CACHED_ROWS = 1 << 20  # of a quantity; classes need no target beside each row
 _USUAL_DEPTH = 20
+_LEVELS_THAT_REPAY_A_SORT = 10
 
 
 def is_large(table: Sampled) -> bool:
@@ -39,6 +40,13 @@ def suits_shallow_bins(table: Sampled) -> bool:
         return True
     keys = np.sort(keys_of(table, np.linspace(0, table.n_rows - 1, _ROWS_JUDGED).astype(np.intp)))
     return bool(np.median(np.count_nonzero(keys[:, 1:] != keys[:, :-1], axis=1)) >= MAX_BINS)
+
+
+def presorted_subtree_rows(recipe: Recipe, depth: int) -> int:
+    """Below which a node of a large presorted table is sorted again on its own; 0 if none is."""
+    max_depth = recipe.split_options.max_depth
+    is_deep = recipe.max_leaves is None and (max_depth < 0 or max_depth - depth >= _LEVELS_THAT_REPAY_A_SORT)
+    return SUBTREE_ROWS // 2 if is_deep and not recipe.needs_sorted_rows else 0
 
 
 class Sizes(NamedTuple):
