@@ -74,21 +74,20 @@ def path_by_link(tree_: SklearnTree) -> tuple[np.ndarray, np.ndarray]:
 
 def _as_tree(tree_: SklearnTree) -> tuple[Tree, np.ndarray]:
     """A tree with the same splits and no totals or answers, and its nodes' numbers in `tree_`."""
-    children = np.column_stack([tree_.children_left, tree_.children_right])
+    children = np.stack([tree_.children_left, tree_.children_right], axis=1, dtype=np.int32)
     levels = [np.zeros(1, np.intp)]
     while len(levels[-1]):
         pairs = children.take(levels[-1], axis=0)
         levels.append(pairs.compress(pairs[:, 0] != NO_CHILD, axis=0).ravel())
     order = np.concatenate(levels)
-    nodes = tree_.__getstate__()["nodes"].take(order)
-    is_split = nodes["left_child"] != NO_CHILD
+    is_split = (children[:, 0] != NO_CHILD).take(order)
     splits = _zeros(SPLIT_ARRAYS, len(order)) | {
-        "column": np.where(is_split, nodes["feature"], NO_COLUMN).astype(np.int32),
-        "threshold": nodes["threshold"].copy(),
+        "column": np.where(is_split, tree_.feature.astype(np.int32).take(order), np.int32(NO_COLUMN)),
+        "threshold": tree_.threshold.take(order),
     }
     arrays = _zeros(TREE_ARRAYS, len(order)) | {
         "n_children": is_split * np.int32(2),
-        "blank_branch": (is_split & (nodes["missing_go_to_left"] == 0)).astype(np.int32),
+        "blank_branch": (is_split & (tree_.missing_go_to_left == 0).take(order)).astype(np.int32),
     }
     surrogates = Splits(**_zeros(SPLIT_ARRAYS, 0))
     return Tree(splits=Splits(**splits), surrogates=surrogates, n_classes=0, **arrays), order
