@@ -71,12 +71,22 @@ def learners(size):
     return found
 
 
+def ratios(results):
+    """Table by table, against the look-ahead."""
+    pairs = results.query("learner != 'lookahead'").merge(
+        results.query("learner == 'lookahead'"), on=["table", "size"], suffixes=("", " ahead")
+    )
+    pairs["its time over ours"] = pairs["seconds"] / pairs["seconds ahead"]
+    pairs["our training error over its"] = (100 - pairs["training % ahead"]) / (100 - pairs["training %"])
+    wanted = {"its time over ours": ["min", "median", "max"], "our training error over its": "mean"}
+    return pairs.groupby(["size", "learner"]).agg(wanted)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("files", nargs="+", type=Path)
-    CARTClassifier(search="lookahead", max_depth=3).fit(
-        np.eye(4), [0, 1, 0, 1]
-    )  # so that imports are not timed
+    warm_up = CARTClassifier(search="lookahead", max_depth=3)  # so that imports are not timed
+    warm_up.fit(np.eye(4), [0, 1, 0, 1])
     records = [
         (path.name.partition(".")[0], f"{size[0]}={size[1]}", name, *learner(size, table))
         for path in parser.parse_args().files
@@ -86,7 +96,8 @@ def main():
     ]
     results = pd.DataFrame(records, columns=["table", "size", "learner", "training %", "test %", "seconds"])
     print(results.round(3).to_string(index=False), end="\n\n")
-    print(results.groupby(["size", "learner"]).mean(numeric_only=True).round(3))
+    print(results.groupby(["size", "learner"]).mean(numeric_only=True).round(3), end="\n\n")
+    print(ratios(results).round(2).to_string())
 
 
 if __name__ == "__main__":

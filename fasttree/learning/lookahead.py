@@ -34,7 +34,8 @@ class LookaheadAlgorithm(CARTAlgorithm):
         )
         greedy = super().grow(source, target, replace(settings, progress=None))
         is_worse = _loss(found, settings.costs) > _loss(greedy, settings.costs) + sample.tolerance
-        return greedy if is_worse else found
+        # Where no split saves an error, the greedy tree's splits still tell low risks from high ones.
+        return greedy if is_worse or found.n_nodes == 1 else found
 
     def skips_doomed_nodes(self, settings: Settings) -> bool:
         return False

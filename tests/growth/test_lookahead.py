@@ -168,6 +168,12 @@ def test_threads_do_not_change_the_tree(size):
     assert len({model.to_text() for model in fits}) == 1
 
 
+def test_risks_are_ranked_where_no_split_saves_an_error():
+    X, y = [[0]] * 10 + [[1]] * 10, [0] * 17 + [1] * 3
+    model = CARTClassifier(search="lookahead", max_depth=2).fit(X, y)
+    assert model.predict_proba([[0], [1]])[:, 1].tolist() == [0, 0.3]
+
+
 def test_thresholds_are_midpoints_within_their_node():
     X, y = np.array([[0, 1], [0, 3], [1, 0], [1, 10], [0, 0], [1, 12]]), [0, 1, 1, 0, 0, 0]
     model = CARTClassifier(search="lookahead", max_depth=2).fit(X, y)
