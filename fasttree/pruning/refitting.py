@@ -28,7 +28,8 @@ from fasttree.pruning.folds import counted_rows
 from fasttree.pruning.recounting import recount
 
 _N_PASSES = 3
-_LEAST_ROWS = 10
+_N_PASSES_IF_LARGE = 1  # there it gains most of what three do, and takes half as long as growth and folds
+_LEAST_ROWS, _MOST_ROWS = 10, 1 << 14
 _ROWS_WORTH_THREADS = 4000
 _TOLERANCE = 1e-9
 _LOG_LOSS_SHARE = 0.2
@@ -70,7 +71,7 @@ def refit_sums(tree: Tree, source: LocalSource, target: Target, options: Refitti
     if len(pool) < 2 or tree.n_nodes == 1:
         return tree
     with Team(source.n_threads if tree.n_rows[0] >= _ROWS_WORTH_THREADS else 1) as team:
-        for _ in range(_N_PASSES):
+        for _ in range(_N_PASSES_IF_LARGE if source.is_large else _N_PASSES):
             if not (sums := _Pass(tree, source, target, pool, options).run(team)):
                 break
             refitted = recount(_with_sums(tree, sums), source, target, options.criterion)
@@ -126,36 +127,42 @@ class _Pass:
             level = [child for pair in children for child in pair if not tree.is_leaf[child.node]]
         return self._sums
 
-    def _visit(self, arrivals: _Arrivals) -> tuple[_Arrivals, _Arrivals]:
+    def _visit(self, arrivals: _Arrivals) -> list[_Arrivals]:
         node, rows, leaves = arrivals
         first = int(self._tree.first_child[node])
         takes_second = self._places[leaves] >= self._places[first + 1]
-        if len(rows) >= _LEAST_ROWS:
-            others = self._walker.descend(self._cells, rows, (first + 1 - takes_second).astype(np.int32))
-            if (moves := self._refit(arrivals, takes_second, others)) is not None:
-                takes_second, leaves = takes_second ^ moves, np.where(moves, others, leaves)
-        return (
-            _Arrivals(first, rows[~takes_second], leaves[~takes_second]),
-            _Arrivals(first + 1, rows[takes_second], leaves[takes_second]),
-        )
+        if len(rows) >= _LEAST_ROWS and (refitted := self._refit(arrivals, takes_second)) is not None:
+            takes_second, leaves = refitted
+        sides = (~takes_second).nonzero()[0], takes_second.nonzero()[0]
+        return [_Arrivals(first + side, rows.take(own), leaves.take(own)) for side, own in enumerate(sides)]
 
-    def _refit(self, arrivals: _Arrivals, takes_second: np.ndarray, others: np.ndarray) -> np.ndarray | None:
-        """If a new sum is kept, which rows it moves to the leaves `others` on their other branch."""
+    def _refit(self, arrivals: _Arrivals, takes_second: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+        """If a new sum is kept, the rows' new branches and leaves."""
         node, rows, leaves = arrivals
-        truths = self._target.values[rows]
         weights = np.ones(len(rows)) if self._target.weights is None else self._target.weights[rows]
-        savings = self._losses.at(leaves, truths) - self._losses.at(others, truths)
-        found = fit_sum(self._cells, self._pool, rows, weights, np.where(takes_second, -savings, savings))
+
+        def moved(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            """The leaves of some rows on their other branch, and what they would save there."""
+            starts = (self._tree.first_child[node] + 1 - takes_second[places]).astype(np.int32)
+            others = self._walker.descend(self._cells, rows[places], starts)
+            truths = self._target.values[rows[places]]
+            return others, self._losses.at(leaves[places], truths) - self._losses.at(others, truths)
+
+        drawn = _draw(len(rows))
+        for_second = moved(drawn)[1] * np.where(takes_second[drawn], -1, 1)
+        found = fit_sum(self._cells, self._pool, rows[drawn], weights[drawn], for_second, rows)
         if found is None:
             return None
         new = _Sum(*found[:-1])
-        moves = (found[-1] > new.threshold) ^ new.swaps_children ^ takes_second
-        if not self._is_worth_keeping(node, weights[moves] * savings[moves]):
+        now_second = (found[-1] > new.threshold) ^ new.swaps_children
+        movers, new_leaves = (now_second != takes_second).nonzero()[0], leaves.copy()
+        new_leaves[movers], savings = moved(movers)
+        if not self._is_worth_keeping(node, weights[movers] * savings):
             return None
-        if not self._keeps_limits(node, np.where(moves, others, leaves), weights):
+        if not self._keeps_limits(node, new_leaves, weights):
             return None
         self._sums[node] = new
-        return moves
+        return now_second, new_leaves
 
     def _is_worth_keeping(self, node: int, savings: np.ndarray) -> bool:
         """By what the rows that it moves would save.
@@ -172,13 +179,19 @@ class _Pass:
         reached, n_rows = np.unique(leaves, return_counts=True)
         if len(reached) < self._n_leaves[node] or n_rows.min() < options.min_rows_in_leaf:
             return False
-        are_siblings = (
-            np.diff(self._tree.parent[reached]) == 0
-        )  # some smallest split has two leaves for children
+        # Some smallest split has two leaves for children.
+        are_siblings = np.diff(self._tree.parent[reached]) == 0
         if (n_rows[:-1] + n_rows[1:])[are_siblings].min() < options.min_rows_to_split:
             return False
         least = options.min_weight_in_leaf * (1 - _TOLERANCE)
         return not least or bool(np.bincount(reached.searchsorted(leaves), weights).min() >= least)
+
+
+def _draw(n_rows: int) -> np.ndarray:
+    """The places of the rows that a sum is fitted to."""
+    if n_rows <= _MOST_ROWS:
+        return np.arange(n_rows)
+    return np.sort(np.random.default_rng(0).choice(n_rows, _MOST_ROWS, replace=False, shuffle=False))
 
 
 def _with_sums(tree: Tree, sums: dict[int, _Sum]) -> Tree:

@@ -54,6 +54,18 @@ def test_many_classes_on_few_rows_gain_accuracy_at_the_same_size(before_and_afte
     assert np.mean(gains) > 0.015
 
 
+def test_a_node_that_is_fitted_on_a_sample_keeps_its_counts_and_limits(monkeypatch):
+    monkeypatch.setattr(refitting, "_MOST_ROWS", 200)
+    X = np.random.default_rng(0).normal(size=(3000, 4))
+    y = X[:, 0] * X[:, 1] + X[:, 2] + X[:, 3] > 0
+    model = fasttree.CARTClassifier(oblique=True, prune="cv", cv=2, min_samples_leaf=15).fit(X, y)
+    counts = np.bincount(model.apply(X))[model.tree_.is_leaf]
+    assert (counts == model.tree_.n_rows[model.tree_.is_leaf]).all()
+    assert counts.min() >= 15
+    monkeypatch.setattr(refitting, "_N_PASSES", 0)
+    assert model.to_text() != model.fit(X, y).to_text()  # so some sums were refitted
+
+
 def test_a_rare_class_is_ranked_no_worse(before_and_after):
     X, y = blobs(12_000)
     models = before_and_after(X[:3000], y[:3000] == 0)
@@ -100,7 +112,9 @@ def test_the_boundary_is_near_that_of_plain_logistic_regression(sign):
 
     factors = minimize(loss, np.zeros(4)).x
     cells, every = fasttree.prepare(X).columns.for_kernels(), np.arange(6000, dtype=np.int32)
-    columns, coefficients, fills, threshold, swaps, sums = fit_sum(cells, every[:3], every, weights, savings)
+    columns, coefficients, fills, threshold, swaps, sums = fit_sum(
+        cells, every[:3], every, weights, savings, every
+    )
     assert columns.tolist() == [0, 1, 2]
     assert coefficients == pytest.approx(factors[:3] / factors[0] / [1, 100, 0.01], rel=0.03)
     assert fills == pytest.approx(np.average(X, axis=0, weights=weights))

@@ -24,14 +24,14 @@ cdef double NUDGE = 1e-4
 
 def fit_sum(
     Cells cells not None, const int32_t[::1] pool, const int32_t[::1] rows, const double[::1] weights,
-    const double[::1] savings,
+    const double[::1] savings, const int32_t[::1] summed_rows,
 ):
     """`savings` is how much less each row loses on the second branch than on the first, per unit of weight.
 
     Returns None, or the terms' columns, coefficients and fills, the threshold, whether the second branch's rows
-    are those below it, and each row's sum.
+    are those below it, and the sum of each of `summed_rows`.
     """
-    sums = np.empty(rows.shape[0])
+    sums = np.empty(summed_rows.shape[0])
     cdef double[::1] total = sums, room = np.empty(4 * rows.shape[0])
     cdef const int32_t[::1] places = np.arange(rows.shape[0], dtype=np.int32)
     cdef Sample sample
@@ -61,9 +61,9 @@ def fit_sum(
     with nogil:
         for index in range(found.n_terms):
             threshold += found.coefficients[index] * found.fills[index]
-        for index in range(rows.shape[0]):
+        for index in range(summed_rows.shape[0]):
             total[index] = sum_terms(
-                cells.columns, rows[index], found.columns, found.coefficients, found.fills, found.n_terms
+                cells.columns, summed_rows[index], found.columns, found.coefficients, found.fills, found.n_terms
             )
             is_found &= isfinite(total[index]) != 0
     if not (is_found and isfinite(threshold)):
