@@ -88,6 +88,9 @@ def smooth_table(criterion, n_rows=1500):
 )
 @pytest.mark.parametrize("criterion", CRITERIA)
 def test_the_tree_is_scikit_learns(criterion, limits):
+    # Its own trees for this table changed in these releases.
+    since = {"entropy": "1.8", "absolute_error": "1.8", "poisson": "1.9"}
+    pytest.importorskip("sklearn", minversion=since.get(criterion))
     X, y, weights = smooth_table(criterion)
     ours = cart(criterion, min_samples_leaf=25, **limits).fit(X, y, weights)
     kind = sklearn.tree.DecisionTreeClassifier if y.dtype == int else sklearn.tree.DecisionTreeRegressor

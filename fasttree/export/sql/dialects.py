@@ -266,7 +266,8 @@ class DuckDB(Dialect):
         return f"CAST({text} AS DECIMAL(38, 9))"
 
     def scope(self, expression: str, values: dict[str, str], row: str) -> str:
-        fields = ",\n".join(f"  {self.text(name)}: {value}" for name, value in values.items())
+        # Before DuckDB 2, a field that is a macro such as NULLIF loses its name.
+        fields = ",\n".join(f"  {self.text(name)}: COALESCE({value})" for name, value in values.items())
         # A subquery would hold the whole table in memory, but a list cannot have one inside it.
         if "(WITH " in expression:
             return f"(SELECT {expression}\nFROM (SELECT {{\n{fields}\n}} AS {row}))"
