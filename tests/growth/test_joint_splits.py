@@ -112,10 +112,11 @@ def test_the_tree_is_scikit_learns(criterion, limits):
     "class_weight", ["balanced", [{0: 2, 1: 1}, {0: 1, 1: 3, 2: 0.5}, dict.fromkeys(range(5), 2)]]
 )
 def test_class_weights_are_scikit_learns(class_weight):
+    pytest.importorskip("sklearn", minversion="1.8")  # before, its tree for this table depended on the seed
     X, y, _ = smooth_table("gini")
     options = {"max_depth": 3, "min_samples_leaf": 25, "class_weight": class_weight}
     ours = fasttree.CARTClassifier(**options).fit(X, y)
-    theirs = sklearn.tree.DecisionTreeClassifier(**options).fit(X, y)
+    theirs = sklearn.tree.DecisionTreeClassifier(**options, random_state=0).fit(X, y)
     assert np.hstack(ours.predict_proba(X)) == pytest.approx(np.hstack(theirs.predict_proba(X)))
 
 
