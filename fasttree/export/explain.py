@@ -15,7 +15,7 @@ from fasttree.export.text import indent
 from fasttree.export.thresholds import plain_time
 from fasttree.export.values import plain, word_share, word_value
 from fasttree.model.model import TreeModel
-from fasttree.model.prediction import Predictor, cells_of
+from fasttree.model.prediction import Predictor
 from fasttree.model.splits import OBLIQUE, Splits
 
 
@@ -24,7 +24,7 @@ def explain(model: TreeModel, columns: Columns) -> str:
     if columns.n_rows != 1:
         raise ValueError(f"explain takes one row, but was given {columns.n_rows:,}. Pass them one at a time.")
     tree, answers, predictor = model.tree, answers_of(model), Predictor(model)
-    paths, cells = predictor.paths(columns), cells_of(columns)
+    paths, cells = predictor.paths(columns), columns.for_kernels()
     shares = dict(zip(paths.nodes.tolist(), paths.shares.tolist(), strict=True))
     lines = []
     pending = [(0, 1, "")]

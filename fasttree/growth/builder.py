@@ -14,7 +14,7 @@ from fasttree.model.splits import NO_COLUMN, Splits
 from fasttree.model.tree import Tree
 
 _NO_SPLITS = Candidates.join([])
-_NO_PLACES = np.empty(0, np.intp)
+_NO_SURROGATES = Splits.empty(0)
 
 
 class TreeBuilder:
@@ -107,6 +107,3 @@ def stored_splits(splits: Candidates, places: np.ndarray, length: int, schema: S
         term_coefficient=np.empty(0),
         term_fill=np.empty(0),
     )
-
-
-_NO_SURROGATES = stored_splits(_NO_SPLITS, _NO_PLACES, 0, Schema(()))

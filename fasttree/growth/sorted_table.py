@@ -11,6 +11,7 @@ from fasttree._kernels.sort.encode import encode_columns
 from fasttree._kernels.sort.presort import digest_columns, sort_columns
 from fasttree.data.schema import Columns, SparseCells
 from fasttree.data.threads import map_on_threads
+from fasttree.model.ragged import even_slices
 
 MAX_BINS = 256
 _ROWS_PER_BIN = 8  # with fewer, counting is no quicker than scanning the rows
@@ -59,12 +60,12 @@ def sort_table(columns: Columns, n_threads: int = 1, max_bins: int | None = None
     n_parts = count_parts(len(presorted), len(order), n_threads)
     map_on_threads(
         lambda part: digest_columns(cells, presorted[part], starts, order, rounded),
-        _slices(len(presorted), n_parts),
+        even_slices(len(presorted), n_parts),
         n_parts,
     )
     map_on_threads(
         lambda part: sort_columns(cells, presorted[part], starts, order, rounded, n_blank),
-        _slices(len(presorted), n_parts * (1 + len(order) // n_parts // _CELLS_PER_SORT)),
+        even_slices(len(presorted), n_parts * (1 + len(order) // n_parts // _CELLS_PER_SORT)),
         n_parts,
     )
     return SortedTable(columns, n_bins, starts, codes, keys, order, n_blank)
@@ -88,7 +89,7 @@ def _encode(
         n_parts = count_parts(len(columns), codes.size, n_threads)
         map_on_threads(
             lambda part: encode_columns(cells, columns[part], max_bins, codes[part], keys[part], n_bins),
-            _slices(len(columns), n_parts),
+            even_slices(len(columns), n_parts),
             n_parts,
         )
         return columns, codes, keys
@@ -98,8 +99,3 @@ def _encode(
     # The first rows rule out most columns of many values, before any memory is set aside for them.
     encode(np.arange(cells.n_columns), _TRIAL_ROWS)
     return encode(n_bins.nonzero()[0], cells.n_rows)
-
-
-def _slices(length: int, n_slices: int) -> list[slice]:
-    n_slices = min(n_slices, length)
-    return [slice(length * part // n_slices, length * (part + 1) // n_slices) for part in range(n_slices)]

@@ -66,7 +66,7 @@ class CARTAlgorithm(Algorithm):
         return grow(source, target, recipe, settings.progress)
 
     def learn(self, source: Source, target: Target, settings: Settings, learn_tree: LearnTree) -> Learned:
-        """Oblique trees are refitted only after cross-validation, beside which that takes little time."""
+        """Oblique trees are refitted only after cross-validation, which already costs more than that."""
         # Refitting moves whole rows, and could leave a Poisson leaf with only zeros.
         can_refit = self.missing != "fractional" and self.criterion != "poisson"
         if not (self.oblique and settings.pruning.cross_validates and can_refit):

@@ -120,7 +120,7 @@ def _prune_by_cross_validation(
         return JudgedFold.of(HeldOut.of(tree, source, target, fold.test), meaning, selection)
 
     pilots, floors, progress = [], Floors(), settings.progress
-    is_large = len(target.values) >= sizes.LARGE_TABLE
+    is_large = sizes.is_large(source)
     # One fold speaks for the others only if all were drawn alike.
     if folds and is_large and pruning.draws_rows_at_random and algorithm.skips_doomed_nodes(settings):
         share = 1 / (1 + len(folds))

@@ -105,7 +105,7 @@ class Predictor:
         The cells of `blank_column` are taken as blank.
         """
         rows = np.arange(columns.n_rows) if rows is None else rows
-        tree, cells = self.model.tree, cells_of(columns)
+        tree, cells = self.model.tree, columns.for_kernels()
         if blank_column is not None:
             cells.blank_out(blank_column)
         leaves = self._leading_leaves(cells, rows)
@@ -189,7 +189,7 @@ class Predictor:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each row's leaf, or its leaf's entry in `by_node`; and the rows that have no single leaf."""
         n_rows, walker = columns.n_rows, self._walker
-        table = columns if isinstance(columns, SparseRows) else cells_of(columns)
+        table = columns if isinstance(columns, SparseRows) else columns.for_kernels()
         found = (
             np.empty(n_rows, np.intp)
             if by_node is None
@@ -222,7 +222,7 @@ class Predictor:
             return ()
         columns = conform(columns.matrix, self.model.schema) if isinstance(columns, SparseRows) else columns
         return self._trace(
-            cells_of(columns), rows, True, _CELLS_AT_ONCE // 4 // max(1, self.model.tree.n_classes)
+            columns.for_kernels(), rows, True, _CELLS_AT_ONCE // 4 // max(1, self.model.tree.n_classes)
         )
 
     def _trace(
@@ -270,10 +270,6 @@ def _side_by_side(answers: list[np.ndarray]) -> np.ndarray:
             np.fromiter(each, object) if each.dtype.kind in "mM" else each.astype(object) for each in answers
         ]
     return np.column_stack(answers)
-
-
-def cells_of(columns: Columns) -> Cells:
-    return columns.for_kernels()
 
 
 def _first_largest(values: np.ndarray, starts: np.ndarray) -> np.ndarray:

@@ -46,6 +46,11 @@ def take_values(values: np.ndarray, indices: np.ndarray, keep: np.ndarray | None
     return values[indices] if keep is None else np.where(keep, values[indices], values.dtype.type(0))
 
 
+def even_slices(length: int, n_slices: int) -> list[slice]:
+    n_slices = min(n_slices, length)
+    return [slice(length * part // n_slices, length * (part + 1) // n_slices) for part in range(n_slices)]
+
+
 def runs_of_about(costs: np.ndarray, most: float) -> list[tuple[int, int]]:
     """Ranges that together cover the items, each of about that cost or of one item."""
     numbers = (costs.cumsum() - costs / 2) // max(most, 1)

@@ -200,7 +200,7 @@ def _with_sums(tree: Tree, sums: dict[int, _Sum]) -> Tree:
     is_kept[nodes] = False
     columns, coefficients, fills, thresholds, swaps = zip(*sums.values(), strict=True)
     new = replace(
-        tree.splits.take(nodes, np.zeros(n_sums, bool)),
+        Splits.empty(n_sums),
         column=np.full(n_sums, OBLIQUE, np.int32),
         threshold=np.array(thresholds),
         term_start=starts_of(np.array(list(map(len, columns)))),

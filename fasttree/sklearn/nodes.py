@@ -15,7 +15,7 @@ from fasttree._kernels.core.tree_passes import depth_first_order
 from fasttree._kernels.predict.traverse import Walker
 from fasttree.data.schema import NUMBER, Columns, Schema
 from fasttree.export.sklearn import NO_CHILD
-from fasttree.model.splits import NO_COLUMN, SPLIT_ARRAYS, Splits
+from fasttree.model.splits import NO_COLUMN, Splits
 from fasttree.model.tree import TREE_ARRAYS, Tree
 from fasttree.pruning.cost_complexity import critical_alphas
 from fasttree.sklearn.inputs import for_rounded_blocks
@@ -81,17 +81,14 @@ def _as_tree(tree_: SklearnTree) -> tuple[Tree, np.ndarray]:
         levels.append(pairs.compress(pairs[:, 0] != NO_CHILD, axis=0).ravel())
     order = np.concatenate(levels)
     is_split = (children[:, 0] != NO_CHILD).take(order)
-    splits = _zeros(SPLIT_ARRAYS, len(order)) | {
-        "column": np.where(is_split, tree_.feature.astype(np.int32).take(order), np.int32(NO_COLUMN)),
-        "threshold": tree_.threshold.take(order),
+    splits = replace(
+        Splits.empty(len(order)),
+        column=np.where(is_split, tree_.feature.astype(np.int32).take(order), np.int32(NO_COLUMN)),
+        threshold=tree_.threshold.take(order),
+    )
+    arrays: dict = {
+        name: np.zeros(len(order) + name.endswith("_start"), dtype) for name, dtype in TREE_ARRAYS.items()
     }
-    arrays = _zeros(TREE_ARRAYS, len(order)) | {
-        "n_children": is_split * np.int32(2),
-        "blank_branch": (is_split & (tree_.missing_go_to_left == 0).take(order)).astype(np.int32),
-    }
-    surrogates = Splits(**_zeros(SPLIT_ARRAYS, 0))
-    return Tree(splits=Splits(**splits), surrogates=surrogates, n_classes=0, **arrays), order
-
-
-def _zeros(dtypes: dict[str, str], length: int) -> dict:
-    return {name: np.zeros(length + name.endswith("_start"), dtype) for name, dtype in dtypes.items()}
+    arrays["n_children"] = is_split * np.int32(2)
+    arrays["blank_branch"] = (is_split & (tree_.missing_go_to_left == 0).take(order)).astype(np.int32)
+    return Tree(splits=splits, surrogates=Splits.empty(0), n_classes=0, **arrays), order

@@ -53,16 +53,22 @@ def small_tables(draw):
     return [draw(first), *draw(st.lists(row, min_size=5, max_size=30))], kinds
 
 
-@pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize("criterion", CRITERIA)
-@settings(max_examples=60)
-@given(small_tables(), st.integers(1, 3), st.sampled_from(["learned", "learned", "fractional"]))
-def test_small_tables(criterion, form, data, min_rows, missing):
+def fit_as_brute_force_does(criterion, form, data, min_rows, missing):
+    """The model of a small table, once each of its splits has been checked."""
     rows, kinds = data
     _, y, weights = zip(*rows, strict=True)
     model = cart(criterion, min_samples_leaf=min_rows, missing=missing)
     fit_in_form(model, form, as_table(rows, kinds), y, weights)
     assert_every_split_is_best(model, rows, criterion, min_rows, missing == "learned")
+    return model
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("criterion", CRITERIA)
+@settings(max_examples=60)
+@given(small_tables(), st.integers(1, 3), st.sampled_from(["learned", "learned", "fractional"]))
+def test_small_tables(criterion, form, data, min_rows, missing):
+    fit_as_brute_force_does(criterion, form, data, min_rows, missing)
 
 
 def noisy_rows(seed, n_rows, n_targets, weighted):

@@ -13,8 +13,8 @@ from fasttree._kernels.growth import partition
 from tests.growth.test_exact import (
     CRITERIA,
     FORMS,
-    as_table,
     cart,
+    fit_as_brute_force_does,
     fit_in_form,
     mixed_table,
     noisy_rows,
@@ -38,11 +38,7 @@ def small_joint_tables(draw):
 @settings(max_examples=40)
 @given(small_joint_tables(), st.integers(1, 3), st.sampled_from(["learned", "learned", "fractional"]))
 def test_small_tables(criterion, form, data, min_rows, missing):
-    rows, kinds = data
-    _, y, weights = zip(*rows, strict=True)
-    model = cart(criterion, min_samples_leaf=min_rows, missing=missing)
-    fit_in_form(model, form, as_table(rows, kinds), y, weights)
-    assert_every_split_is_best(model, rows, criterion, min_rows, missing == "learned")
+    model, (rows, _) = fit_as_brute_force_does(criterion, form, data, min_rows, missing), data
     for node, here in enumerate(rows_by_node(model, rows)):
         found = [tree.impurity[node] * tree.weight[node] for tree in model.tree_.by_target]
         assert found == pytest.approx([impurity(criterion, own) for own in by_target(here)], abs=1e-9)

@@ -5,7 +5,7 @@ cdef enum:
     BYTE_BINS = 256
 
 
-cdef struct BinTable:  # as `Bins` in growth/bins.py
+cdef struct BinTable:  # as `Bins` in growth/large/bins.py
     Py_ssize_t n_columns, n_bins
     const int64_t* starts
     const uint64_t* upper

@@ -1,8 +1,8 @@
 """A large node's totals, to about 100 bits, so that they are the same in whatever order its rows are added.
 
 Adding and then subtracting a large constant rounds a term to a grid on which no sum is rounded again (Rump, Ogita
-and Oishi, 2008). What is left of the term is summed on a finer grid. growth/totals.py chooses the grids, and names
-the measures: the most of minus the target and of the target, and then sums, each but a count in two parts.
+and Oishi, 2008). What is left of the term is summed on a finer grid. growth/large/totals.py chooses the grids, and
+names the measures: the most of minus the target and of the target, and then sums, each but a count in two parts.
 Without weights, the sums that would only repeat another are left at 0.
 """
 

@@ -13,7 +13,7 @@ cdef enum:
     SQUARED = CHANNELS + 1
 
 
-cdef struct Scale:  # as SCALE in growth/scales.py
+cdef struct Scale:  # as SCALE in growth/large/histograms.py
     double centre  # of the squared deviations
     double origin  # of the targets: the centre, or 0 for a criterion that is not centred
     double per_weight, per_target, per_square  # the tally's units in one of each; powers of two

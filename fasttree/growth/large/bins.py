@@ -11,11 +11,11 @@ from fasttree._kernels.bins.binning import MOST_STEPS, code_rows, sample_keys
 from fasttree._kernels.core.cells import Cells
 from fasttree.data.schema import Columns, Kind, Sampled
 from fasttree.data.threads import map_on_threads
+from fasttree.growth.keys import BLANK_KEY, ZERO_KEY, keys_of_codes
 from fasttree.model.ragged import starts_of
 
 SAMPLE_ROWS = 1 << 14
 KNOWN_BINS = 255  # and one for the blanks
-_BLANK, _ZERO = np.uint64(2**64 - 1), np.uint64(2**63)  # as keys
 _ONE = np.uint64(1)
 _CELLS_PER_TASK = 1 << 22
 
@@ -83,25 +83,31 @@ def choose_bins(table: Sampled, n_threads: int) -> Bins:
         if schema.types[column].kind == Kind.CATEGORY:
             return _bins_of_categories(max(1, len(schema.types[column].categories)))
         sample = np.sort(keys[column])
-        return _bins_of_numbers(sample[: sample.searchsorted(_BLANK)])
+        return _bins_of_numbers(sample[: sample.searchsorted(BLANK_KEY)])
 
     *each, steps = zip(*map_on_threads(of_column, range(len(keys)), n_threads), strict=True)
     upper, lowest, highest, is_single = (
         np.concatenate([part for own in columns for part in (own, [blank])])
-        for columns, blank in zip(each, (_BLANK, _BLANK, _BLANK, True), strict=True)
+        for columns, blank in zip(each, (BLANK_KEY, BLANK_KEY, BLANK_KEY, True), strict=True)
     )
     starts = starts_of(np.array([len(own) + 1 for own in each[0]]))
     return Bins(starts, upper, lowest, highest, is_single, np.array(steps))
 
 
 def _bins_of_categories(n_categories: int) -> tuple[np.ndarray, ...]:
-    values = np.arange(n_categories, dtype=np.float64).view(np.uint64) | _ZERO
-    return np.append(values[:-1], _BLANK - _ONE), values, values, np.ones(n_categories, bool), _steps(values)
+    values = keys_of_codes(np.arange(n_categories))
+    return (
+        np.append(values[:-1], BLANK_KEY - _ONE),
+        values,
+        values,
+        np.ones(n_categories, bool),
+        _steps(values),
+    )
 
 
 def _bins_of_numbers(sample: np.ndarray) -> tuple[np.ndarray, ...]:
     steps = _steps(sample)
-    upper = np.unique(np.append(_edges(sample, steps[0]) if len(sample) else sample, _BLANK - _ONE))
+    upper = np.unique(np.append(_edges(sample, steps[0]) if len(sample) else sample, BLANK_KEY - _ONE))
     stops = sample.searchsorted(upper, "right")
     starts = np.append(0, stops[:-1])
     lowest = upper.copy()  # of a bin that the sample missed, any key of its own will do
@@ -114,10 +120,10 @@ def _bins_of_numbers(sample: np.ndarray) -> tuple[np.ndarray, ...]:
 
 def _steps(sample: np.ndarray) -> np.ndarray:
     """The low bits that a look-up drops, and what is left of the extreme negative and positive keys."""
-    below, above = sample[: sample.searchsorted(_ZERO)], sample[sample.searchsorted(_ZERO, "right") :]
+    below, above = sample[: sample.searchsorted(ZERO_KEY)], sample[sample.searchsorted(ZERO_KEY, "right") :]
     ends = [
         *map(int, below[[0, -1]] if len(below) else [0, 0]),
-        *map(int, above[[0, -1]] if len(above) else [_ZERO] * 2),
+        *map(int, above[[0, -1]] if len(above) else [ZERO_KEY] * 2),
     ]
     shift = ((ends[1] - ends[0] + ends[3] - ends[2]) // (MOST_STEPS - 6)).bit_length()
     steps = [end >> shift for end in ends]
@@ -140,9 +146,9 @@ def _edges(sample: np.ndarray, shift: np.uint64) -> np.ndarray:
     angles = np.linspace(0, np.pi, KNOWN_BINS - 2 * len(common))[1:-1]
     edges = rest[((1 - np.cos(angles)) / 2 * (len(rest) - 1)).astype(np.intp)]
     # A bin that ends with a step is found at once.
-    moved = (edges | ((_ONE << shift) - _ONE)).clip(max=_BLANK - _ONE)
+    moved = (edges | ((_ONE << shift) - _ONE)).clip(max=BLANK_KEY - _ONE)
     n_passed = sample.searchsorted(moved, "right") - sample.searchsorted(edges, "right")
     edges = np.where(n_passed * KNOWN_BINS <= 2 * len(sample) * np.sin(angles), moved, edges)
     # Keys crowd about zero, so a bin across it could not be cut evenly.
-    zero = np.array([_ZERO - _ONE] * bool(sample[0] < _ZERO <= sample[-1]), np.uint64)
+    zero = np.array([ZERO_KEY - _ONE] * bool(sample[0] < ZERO_KEY <= sample[-1]), np.uint64)
     return np.concatenate([edges, common - _ONE, common, zero])

@@ -21,7 +21,7 @@ from fasttree.data.schema import Target
 from fasttree.data.threads import Progress, Team
 from fasttree.growth.large.bins import BinnedTable, Bins
 from fasttree.growth.large.subtrees import Piece, Subtrees, Taken, grow_all
-from fasttree.model.ragged import runs_of_about
+from fasttree.model.ragged import even_slices, runs_of_about
 from fasttree.model.tree import Tree
 
 Memory = TypeVar("Memory")
@@ -193,5 +193,4 @@ def join_measures(parts: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def _cut(length: int, n_ranges: float) -> list[tuple[int, int]]:
-    count = max(1, min(length, round(n_ranges)))
-    return [(length * part // count, length * (part + 1) // count) for part in range(count)]
+    return [(part.start, part.stop) for part in even_slices(length, max(1, round(n_ranges)))]

@@ -8,8 +8,10 @@ import numpy as np
 
 from fasttree.data.schema import Kind, Sampled, Schema
 from fasttree.growth.large.bins import Bins, keys_of
+from fasttree.growth.large.rows import tally_width
 from fasttree.growth.recipe import Recipe
 from fasttree.growth.sorted_table import MAX_BINS
+from fasttree.growth.source import Source
 
 LARGE_TABLE = 1 << 17  # rows; a smaller table is presorted from the start
 _LARGE_CODED_TABLE = 8  # times as many
@@ -30,7 +32,7 @@ _USUAL_DEPTH = 20
 _LEVELS_THAT_REPAY_A_SORT = 10
 
 
-def is_large(table: Sampled) -> bool:
+def is_large(table: Sampled | Source) -> bool:
     return table.n_rows >= LARGE_TABLE
 
 
@@ -58,10 +60,8 @@ class Sizes(NamedTuple):
 
     @staticmethod
     def of(schema: Schema, bins: Bins, n_rows: int, n_classes: int, recipe: Recipe) -> Sizes:
-        options, n_tallies = (
-            recipe.split_options,
-            len(bins.upper) * (2 + (n_classes or 2)) / len(schema.types),
-        )
+        options = recipe.split_options
+        n_tallies = len(bins.upper) * tally_width(n_classes) / len(schema.types)
         subtree = max(SUBTREE_ROWS, ROWS_PER_TALLY * n_tallies)
         last = ROWS_PER_TALLY * n_tallies / 4
         if (

@@ -11,9 +11,10 @@ from fasttree._kernels.search.candidates import CANDIDATE, CATEGORY, Candidates
 from fasttree._kernels.search.options import SplitOptions
 from fasttree.data.schema import Columns, SparseCells, Target
 from fasttree.data.threads import Progress, Team
+from fasttree.growth.keys import BLANK_KEY, codes_of_keys
 from fasttree.growth.levels import grow_levels
 from fasttree.growth.lookahead.completions import Room
-from fasttree.growth.lookahead.plan import BLANK_KEY, Plan, codes_of_keys
+from fasttree.growth.lookahead.plan import Plan
 from fasttree.growth.lookahead.sample import LeastSizes, Sample
 from fasttree.growth.lookahead.search import Search
 from fasttree.growth.recipe import Recipe

@@ -12,7 +12,8 @@ from functools import cached_property
 import numpy as np
 
 from fasttree.data.schema import Kind
-from fasttree.growth.lookahead.plan import BLANK_KEY, Test
+from fasttree.growth.keys import BLANK_KEY
+from fasttree.growth.lookahead.plan import Test
 from fasttree.growth.lookahead.sample import Sample
 from fasttree.growth.sorted_table import sort_table
 from fasttree.model.ragged import expand_runs

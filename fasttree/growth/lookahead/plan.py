@@ -7,9 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttree._kernels.search.candidates import Candidates
-
-BLANK_KEY = np.uint64(2**64 - 1)
-_SIGN = np.uint64(2**63)
+from fasttree.growth.keys import BLANK_KEY, keys_of_codes
 
 
 class Test(NamedTuple):
@@ -48,11 +46,3 @@ LEAF = Plan()
 
 def stump(test: Test) -> Plan:
     return Plan(test, (LEAF, LEAF))
-
-
-def keys_of_codes(codes: np.ndarray) -> np.ndarray:
-    return codes.astype(np.float64).view(np.uint64) | _SIGN
-
-
-def codes_of_keys(keys: np.ndarray) -> np.ndarray:
-    return (keys ^ _SIGN).view(np.float64).astype(np.int32)
